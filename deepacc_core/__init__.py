@@ -1,0 +1,1 @@
+"""Per-residue accuracy and signed distance errors of protein structures."""

@@ -1,0 +1,1 @@
+"""Decoy making, training and evaluation."""
