@@ -1,0 +1,1 @@
+"""Refinement guided by predicted errors. Importing this needs numpy alone, as `regions` does."""
