@@ -1,1 +1,52 @@
-"""Per-residue accuracy and signed distance errors of protein structures."""
+"""Per-residue accuracy and signed distance errors of protein structures.
+
+Importing this package needs numpy alone, so that a viewer's own Python can do it. `compare`,
+`rank` and `refine` bring in their libraries when first used.
+"""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .errors import DeepaccError
+from .prediction import ChainPrediction, Prediction
+from .protein import Chain, Protein, Residue
+from .scoring import predict
+
+if TYPE_CHECKING:
+    from .comparison import compare
+    from .ranking import rank
+    from .refinement import refine
+    from .structure import read_protein
+
+__version__ = "0.1.0"
+__all__ = [
+    "EXAMPLE",
+    "Chain",
+    "ChainPrediction",
+    "DeepaccError",
+    "Prediction",
+    "Protein",
+    "Residue",
+    "compare",
+    "predict",
+    "rank",
+    "read_protein",
+    "refine",
+]
+
+EXAMPLE = Path(__file__).parent / "examples" / "1hpv.pdb"
+"""A crystal structure to try things on."""
+
+_LAZY = {
+    "compare": "comparison",
+    "rank": "ranking",
+    "refine": "refinement",
+    "read_protein": "structure",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_LAZY[name]}", __name__), name)

@@ -3,3 +3,13 @@
 
 class DeepaccError(Exception):
     """Bad input or a missing part. The message is one line that names the cause."""
+
+
+def describe_error(error: BaseException) -> str:
+    """One line about an error, for a user."""
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    kind = "" if isinstance(error, DeepaccError | OSError) else f"{type(error).__name__}: "
+    return kind + " ".join(str(error).splitlines())

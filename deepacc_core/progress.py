@@ -8,3 +8,8 @@ Progress = Callable[[float, str], None]
 
 def silent(fraction: float, message: str) -> None:
     """Discard a progress report."""
+
+
+def stage(progress: Progress, start: float, stop: float) -> Progress:
+    """Progress for one part of a job, whose 0 to 1 is the job's `start` to `stop`."""
+    return lambda fraction, message: progress(start + fraction * (stop - start), message)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .amino_acids import CA, CB
+
+WATER = "water"
 
 
 class Residue(NamedTuple):
@@ -18,6 +22,18 @@ class Residue(NamedTuple):
     number: int
     insertion: str
     name: str
+
+    @property
+    def label(self) -> str:
+        """For messages and tables: `A:52B`, or `52B` in a blank chain."""
+        return f"{self.chain}{':' if self.chain else ''}{self.number}{self.insertion}"
+
+
+class LeftOut(NamedTuple):
+    """A residue that gets no score, and why."""
+
+    residue: Residue
+    reason: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +58,29 @@ class Protein:
 
     name: str
     chains: tuple[Chain, ...]
+    left_out: tuple[LeftOut, ...] = ()
 
     @property
     def residues(self) -> tuple[Residue, ...]:
         return tuple(residue for chain in self.chains for residue in chain.residues)
+
+
+def consecutive_slices(lengths: Iterable[int]) -> tuple[slice, ...]:
+    """Where parts of these lengths lie once they are joined."""
+    ends = list(accumulate(lengths, initial=0))
+    return tuple(map(slice, ends, ends[1:]))
+
+
+def describe_left_out(left_out: Iterable[LeftOut], most: int = 8) -> str:
+    """One line that counts the residues left out for each reason and names the first `most`."""
+    groups: dict[str, list[str]] = {}
+    for residue, reason in left_out:
+        groups.setdefault(reason, []).append(f"{residue.name} {residue.label}")
+    parts = []
+    for reason, names in groups.items():
+        shown = ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+        parts.append(f"{len(names)} {reason}" + ("" if reason == WATER else f" ({shown})"))
+    return "; ".join(parts)
 
 
 def virtual_beta_carbons(xyz: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,0 +1,68 @@
+"""Options and output that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..progress import Progress
+
+
+def positive_integer(text: str) -> int:
+    """An argparse type."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add `--model` and `--distogram`."""
+    parser.add_argument(
+        "--model",
+        default="standard",
+        help="standard (the default), language, published, or a path to weights",
+    )
+    parser.add_argument(
+        "--distogram",
+        type=Path,
+        metavar="FILE",
+        help="a trRosetta or AlphaFold distance prediction for the same sequence",
+    )
+
+
+def add_executor_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add `--workers` and `--scheduler`, for `executor.open_executor`."""
+    parser.add_argument(
+        "-j",
+        "--workers",
+        type=positive_integer,
+        metavar="N",
+        help="local processes (default: chosen from the cores and the amount of work)",
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A Progress that draws on standard error when that is a terminal."""
+    from tqdm import tqdm
+
+    layout = "{percentage:3.0f}%|{bar:25}| {elapsed}<{remaining} {desc}"
+    with tqdm(total=1.0, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
+
+        def report(fraction: float, message: str) -> None:
+            bar.set_description_str(message, refresh=False)
+            bar.update(min(fraction, 1.0) - bar.n)
+
+        yield report
+
+
+def warn(message: str) -> None:
+    """Print a line on standard error without breaking a progress bar."""
+    import sys
+
+    from tqdm import tqdm
+
+    tqdm.write(f"deepacc: {message}", file=sys.stderr)

@@ -1,0 +1,165 @@
+"""Predictions as npz files: deepacc's own, and those that DeepAccNet writes."""
+
+from __future__ import annotations
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import DeepaccError
+from .estogram import BINS
+from .files import PathLike, atomic_path
+from .limits import MAX_PAIRS
+from .prediction import ChainPrediction, Prediction
+from .protein import LeftOut, Protein, Residue, consecutive_slices
+from .residue_names import PARENTS
+
+FORMAT_VERSION = 1
+_MAX_BYTES = 33 * MAX_PAIRS
+_RESIDUE_COLUMNS = ("chain", "number", "insertion", "name")
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def to_arrays(prediction: Prediction, maps: bool = True) -> dict[str, NDArray[Any]]:
+    """The arrays of an npz file. Without `maps`, the per-residue scores alone."""
+    arrays = {
+        "format_version": np.array(FORMAT_VERSION),
+        "model": np.array(prediction.model),
+        "lddt": prediction.lddt.astype(np.float16),
+        "chain_lengths": np.array([len(chain) for chain in prediction.chains]),
+        **_residue_columns("residue", prediction.residues),
+        **_residue_columns("left_out", [entry.residue for entry in prediction.left_out]),
+        "left_out_reason": np.array([entry.reason for entry in prediction.left_out], str),
+    }
+    for index, chain in enumerate(prediction.chains if maps else ()):
+        suffix = _suffix(index, len(prediction.chains))
+        arrays[f"estogram{suffix}"] = np.asarray(chain.estogram, np.float16)
+        arrays[f"mask{suffix}"] = np.asarray(chain.mask, np.float16)
+    return arrays
+
+
+def save(prediction: Prediction, path: PathLike, maps: bool = True, **notes: str) -> None:
+    """Write uncompressed: deflating an estogram takes longer than predicting it."""
+    arrays: dict[str, Any] = to_arrays(prediction, maps) | notes
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+@contextmanager
+def open_npz(path: PathLike) -> Iterator[Arrays]:
+    """An npz file's arrays, read on demand and never unpickled. Damage raises DeepaccError."""
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            if sum(member.file_size for member in arrays.zip.infolist()) > _MAX_BYTES:  # type: ignore[union-attr,unused-ignore]
+                raise DeepaccError(f"{path}: larger than any prediction within the size limits")
+            yield arrays
+    except OSError as error:
+        raise DeepaccError(f"{path}: {error.strerror or error}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError) as error:
+        raise DeepaccError(f"{path}: not an npz file, or a damaged one") from error
+    except (KeyError, ValueError, TypeError) as error:
+        raise DeepaccError(f"{path}: cannot be used: {error.args[0]}") from error
+
+
+def load(path: PathLike, protein: Protein | None = None) -> Prediction:
+    """With `protein`, the prediction must fit it, and takes its residues' names and numbers."""
+    with open_npz(path) as arrays:
+        return from_arrays(arrays, protein)
+
+
+def from_arrays(arrays: Arrays, protein: Protein | None = None) -> Prediction:
+    """The inverse of `to_arrays`. Raises ValueError or KeyError for arrays that do not fit."""
+    lddt = np.asarray(arrays["lddt"], np.float32)
+    if lddt.ndim != 1 or not lddt.size or not ((lddt >= 0) & (lddt <= 1.001)).all():
+        raise ValueError("its lddt is not a list of scores from 0 to 1")
+    if not any(name.startswith("estogram") for name in arrays):
+        raise ValueError("it holds scores only, with no estogram")
+    if protein is not None and len(protein.residues) != len(lddt):
+        raise ValueError(
+            f"it has {len(lddt)} residues but {protein.name} has {len(protein.residues)}"
+        )
+    if "format_version" not in arrays:
+        return _from_deepaccnet(arrays, lddt, protein)
+    if (version := int(arrays["format_version"])) > FORMAT_VERSION:
+        raise ValueError(f"its format version {version} needs a newer deepacc")
+
+    residues, lengths = _residues("residue", arrays), arrays["chain_lengths"].tolist()
+    if not len(residues) == sum(lengths) == len(lddt) or min(lengths) < 1:
+        raise ValueError("its residue list and its scores differ in length")
+    if protein is not None:
+        _check_same_protein(residues, lengths, protein)
+        residues = protein.residues
+    chains = []
+    for index, part in enumerate(consecutive_slices(lengths)):
+        maps = _maps(arrays, _suffix(index, len(lengths)), lengths[index])
+        chains.append(ChainPrediction(residues[part], lddt[part], *maps))
+    reasons = arrays["left_out_reason"].tolist()
+    left_out = tuple(map(LeftOut, _residues("left_out", arrays), reasons))
+    return Prediction(str(arrays["model"]), tuple(chains), left_out)
+
+
+def _check_same_protein(residues: Sequence[Residue], lengths: list[int], protein: Protein) -> None:
+    if lengths != (expected := [len(chain) for chain in protein.chains]):
+        raise ValueError(f"its chains have {lengths} residues but {protein.name}'s have {expected}")
+    for own, other in zip(residues, protein.residues, strict=True):
+        if PARENTS.get(own.name) != PARENTS.get(other.name):
+            raise ValueError(
+                f"it has {own.name} where {protein.name} has {other.name} {other.label}"
+            )
+
+
+def _from_deepaccnet(
+    arrays: Arrays, lddt: NDArray[np.float32], protein: Protein | None
+) -> Prediction:
+    """DeepAccNet names no residues, and treats a complex as one chain."""
+    estogram, mask = _maps(arrays, "", len(lddt))
+    if protein is None:
+        residues = tuple(Residue("A", number, "", "UNK") for number in range(1, len(lddt) + 1))
+        return Prediction("DeepAccNet", (ChainPrediction(residues, lddt, estogram, mask),))
+    chains = tuple(
+        ChainPrediction(chain.residues, lddt[part], estogram[:, part, part], mask[part, part])
+        for chain, part in zip(
+            protein.chains, consecutive_slices(map(len, protein.chains)), strict=True
+        )
+    )
+    return Prediction("DeepAccNet", chains, protein.left_out)
+
+
+def _maps(
+    arrays: Arrays, suffix: str, length: int
+) -> tuple[NDArray[np.float16], NDArray[np.float16]]:
+    estogram, mask = (
+        np.asarray(arrays[name + suffix], np.float16) for name in ("estogram", "mask")
+    )
+    if estogram.shape == (length, length, BINS):
+        # At 15 residues the shape cannot tell: the bins are the axis that sums to one.
+        first, last = (np.abs(estogram[:BINS, :BINS].sum(axis) - 1).mean() for axis in (0, 2))
+        if length != BINS or last < first:
+            estogram = np.ascontiguousarray(np.moveaxis(estogram, 2, 0))
+    if estogram.shape != (BINS, length, length) or mask.shape != (length, length):
+        raise ValueError(
+            f"its estogram {estogram.shape} and mask {mask.shape} do not fit {length} residues"
+        )
+    return estogram, mask
+
+
+def _suffix(index: int, chains: int) -> str:
+    return f"_{index}" if chains > 1 else ""
+
+
+def _residue_columns(prefix: str, residues: Sequence[Residue]) -> dict[str, NDArray[Any]]:
+    return {
+        f"{prefix}_{column}": np.array(
+            [residue[index] for residue in residues], np.int32 if column == "number" else str
+        )
+        for index, column in enumerate(_RESIDUE_COLUMNS)
+    }
+
+
+def _residues(prefix: str, arrays: Arrays) -> tuple[Residue, ...]:
+    return tuple(map(Residue, *(arrays[f"{prefix}_{name}"].tolist() for name in _RESIDUE_COLUMNS)))

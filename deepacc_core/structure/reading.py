@@ -1,0 +1,146 @@
+"""Read PDB and mmCIF files. The content decides the format, not the name."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gemmi
+import numpy as np
+from numpy.typing import NDArray
+
+from ..atoms import AtomTable, build_protein
+from ..errors import DeepaccError
+from ..files import PathLike, stem
+from ..limits import MAX_FILE_BYTES
+from ..protein import Protein
+from . import pdb_text
+
+_MMCIF = re.compile(rb"\s*(?:#[^\n]*\n\s*)*data_", re.IGNORECASE)
+
+
+def read_protein(path: PathLike, model: int = 1) -> Protein:
+    """The protein chains of a file's `model`-th model, counted from 1."""
+    return replace(build_protein(str(path), read_atoms(path, model)), name=stem(path))
+
+
+def read_proteins(path: PathLike) -> Iterator[Protein]:
+    """Every model of a file. Where there are several they are named `<stem>_1`, `<stem>_2`, ..."""
+    structure = read_structure(path)
+    for number in range(1, len(structure) + 1):
+        name = f"{stem(path)}_{number}" if len(structure) > 1 else stem(path)
+        yield replace(build_protein(str(path), _model_atoms(path, structure, number)), name=name)
+
+
+def read_atoms(path: PathLike, model: int = 1) -> AtomTable:
+    """Every atom of a file's `model`-th model, counted from 1."""
+    return _model_atoms(path, read_structure(path), model)
+
+
+def _model_atoms(path: PathLike, structure: gemmi.Structure, model: int) -> AtomTable:
+    if not 1 <= model <= len(structure):
+        raise DeepaccError(f"{path}: there is no model {model}; the file has {len(structure)}")
+    try:
+        return atom_table(structure[model - 1])
+    except (RuntimeError, ValueError) as error:
+        raise DeepaccError(f"{path}: {error}") from error
+
+
+def read_structure(path: PathLike) -> gemmi.Structure:
+    """Everything in a file, in its order. A chain id may recur: each TER starts a gemmi chain."""
+    text = _read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    if not text or text.isspace():
+        raise DeepaccError(f"{path}: the file is empty")
+    if b"\0" in text:
+        raise DeepaccError(f"{path}: a binary or UTF-16 file, not PDB or mmCIF text")
+    try:
+        structure = _parse_mmcif(text) if _MMCIF.match(text) else pdb_text.parse(text)
+    except (RuntimeError, ValueError, IndexError) as error:
+        cause = " ".join(str(error).removeprefix("string:").split())
+        raise DeepaccError(f"{path}: truncated or malformed: {cause}") from error
+    if not any(model.count_atom_sites() for model in structure):
+        raise DeepaccError(f"{path}: no atoms found; expected a PDB or mmCIF file")
+    structure.name = stem(path)
+    return structure
+
+
+def _read_bytes(path: PathLike) -> bytes:
+    chunks, size = [], 0
+    try:
+        with Path(path).open("rb") as file:
+            source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            while chunk := source.read(2**22):
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > MAX_FILE_BYTES:
+                    limit = MAX_FILE_BYTES // 2**20
+                    raise DeepaccError(f"{path}: past the limit of {limit} MB of text in a file")
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise DeepaccError(f"{path}: truncated or damaged gzip data") from error
+    except OSError as error:
+        raise DeepaccError(f"{path}: {error.strerror}") from error
+    return b"".join(chunks)
+
+
+def _parse_mmcif(text: bytes) -> gemmi.Structure:
+    return gemmi.read_structure_string(text, False, gemmi.CoorFormat.Mmcif)
+
+
+def atom_table(model: gemmi.Model) -> AtomTable:
+    """Every atom of a gemmi model."""
+    scratch = gemmi.Structure()
+    scratch.add_model(model)
+    residues, sizes = [], []
+    for part, chain in enumerate(scratch[0]):
+        chain_id, chain.name = chain.name, ""
+        # In mmCIF the label_asym_id tells apart polymers that share a chain id.
+        several = len({residue.subchain for residue in chain if residue.label_seq}) > 1
+        for residue in chain:
+            seqid = residue.seqid
+            if seqid.num is None:
+                raise ValueError(f"a {residue.name} in chain '{chain_id}' has no number")
+            segment = residue.subchain if several else residue.segment
+            residues.append((chain_id, segment, seqid.num, seqid.icode.strip(), residue.name, part))
+            sizes.append(len(residue))
+            # FlatStructure takes no name longer than seven characters.
+            residue.name = residue.subchain = residue.entity_id = ""
+    flat: Any = gemmi.FlatStructure(scratch)
+    flat.strings_as_numbers = False
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    order = _file_order(owner, flat)
+    columns = np.array(residues, object).reshape(-1, 6)[owner[order]].T.tolist()
+    return AtomTable(
+        chain=columns[0],
+        segment=columns[1],
+        number=columns[2],
+        insertion=columns[3],
+        residue_name=columns[4],
+        name=_text(flat.atom_names[order]),
+        altloc=_text(flat.altlocs[order].view("S1")),
+        occupancy=flat.occ[order],
+        xyz=flat.pos[order],
+        part=columns[5],
+        element=_text(flat.element_names[order]),
+        hetero=flat.het_flags[order] == ord("H"),
+        b_factor=flat.b_iso[order],
+        charge=flat.charge[order],
+    )
+
+
+def _text(column: NDArray[np.bytes_]) -> list[str]:
+    """Decode as Latin-1, many times faster than `astype(str)`."""
+    return column.view(np.uint8).astype(np.uint32).view(f"U{column.itemsize}").tolist()
+
+
+def _file_order(owner: NDArray[np.int64], flat: Any) -> NDArray[np.int64]:
+    """gemmi merges residues that share a name and number; serial numbers tell them apart."""
+    alpha_owners = owner[(flat.atom_names == b"CA") & (flat.altlocs == 0)]
+    if (np.diff(alpha_owners) == 0).any() and len(np.unique(flat.serials)) == len(owner):
+        return np.argsort(flat.serials)
+    return np.arange(len(owner))

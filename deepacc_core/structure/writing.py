@@ -1,0 +1,92 @@
+"""Write PDB and mmCIF files. The name decides the format."""
+
+from __future__ import annotations
+
+import gzip
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+import gemmi
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..atoms import AtomTable, protein_atoms
+from ..errors import DeepaccError
+from ..files import PathLike, atomic_path, stem
+from ..protein import Protein
+
+
+def write_protein(protein: Protein, path: PathLike, b_factors: ArrayLike = 0.0) -> None:
+    """Write the protein's heavy atoms. `b_factors` is one value, or one for each residue."""
+    write_atoms(protein_atoms(protein, b_factors), path)
+
+
+def write_atoms(atoms: AtomTable, path: PathLike) -> None:
+    """Write a table of atoms as `write_structure` does."""
+    write_structure(to_structure(atoms, stem(path)), path)
+
+
+def to_structure(atoms: AtomTable, name: str = "model") -> gemmi.Structure:
+    """A table of atoms as a gemmi structure of one model, in the same order."""
+    model = gemmi.Model(1)
+    xyz = np.asarray(atoms.xyz, float).tolist()
+    parts = atoms.part or [0] * len(atoms)
+    for (chain_id, _), rows in groupby(
+        range(len(atoms)), lambda row: (atoms.chain[row], parts[row])
+    ):
+        chain = gemmi.Chain(chain_id)
+        for _, same_residue in groupby(rows, partial(_residue_key, atoms)):
+            chain.add_residue(_residue(atoms, list(same_residue), xyz))
+        model.add_chain(chain)
+    structure = gemmi.Structure()
+    structure.name = name
+    structure.add_model(model)
+    return structure
+
+
+def _residue_key(atoms: AtomTable, row: int) -> tuple[str, int, str, str]:
+    return atoms.segment[row], atoms.number[row], atoms.insertion[row], atoms.residue_name[row]
+
+
+def _residue(atoms: AtomTable, rows: list[int], xyz: list[list[float]]) -> gemmi.Residue:
+    residue = gemmi.Residue()
+    residue.segment, number, insertion, residue.name = _residue_key(atoms, rows[0])
+    residue.seqid = gemmi.SeqId(number, insertion or " ")
+    residue.het_flag = "H" if atoms.hetero and atoms.hetero[rows[0]] else "A"
+    for row in rows:
+        atom = gemmi.Atom()
+        atom.name, atom.altloc = atoms.name[row], atoms.altloc[row] or "\0"
+        atom.pos, atom.occ = gemmi.Position(*xyz[row]), atoms.occupancy[row]
+        element = atoms.element[row] if atoms.element else atom.name.lstrip("0123456789")[:1]
+        atom.element = gemmi.Element(element)
+        atom.b_iso = atoms.b_factor[row] if atoms.b_factor else 0.0
+        atom.charge = atoms.charge[row] if atoms.charge else 0
+        residue.add_atom(atom)
+    return residue
+
+
+def write_structure(structure: gemmi.Structure, path: PathLike) -> None:
+    """Write atomically: mmCIF for `.cif` and `.mmcif`, otherwise PDB; gzipped for `.gz`."""
+    name = Path(path).name.lower()
+    structure = structure.clone()
+    structure.setup_entities()
+    if name.removesuffix(".gz").endswith((".cif", ".mmcif")):
+        structure.name = "_".join(structure.name.split()).encode("ascii", "replace").decode()
+        text = structure.make_mmcif_document().as_string()
+    else:
+        _check_fits_pdb(structure, path)
+        text = structure.make_pdb_string()
+    with atomic_path(path) as temporary:
+        data = text.encode()
+        temporary.write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+
+
+def _check_fits_pdb(structure: gemmi.Structure, path: PathLike) -> None:
+    for chain in (chain for model in structure for chain in model):
+        too_long = [chain.name] if len(chain.name) > 2 else []
+        too_long += [residue.name for residue in chain if len(residue.name) > 3]
+        if too_long:
+            raise DeepaccError(
+                f"{path}: the name '{too_long[0]}' does not fit the PDB format; write a .cif file"
+            )

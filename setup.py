@@ -1,0 +1,66 @@
+"""Package metadata. `plugin/` installs as `deepacc_plugin`, with `icons/` inside it."""
+
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+ROOT = Path(__file__).parent
+VERSION = re.search(r'__version__ = "(.+)"', (ROOT / "deepacc_core/__init__.py").read_text("utf-8"))
+README = ROOT / "README.md"
+
+EXTRAS = {
+    # Later PyQt5 releases crash on PyMOL's first window.
+    "pymol": ["pymol-open-source==3.2.0a0", "PyQt5==5.15.11"],
+    "refine": ["tmol>=0.2,<0.3"],
+    "language": ["transformers>=4.45"],
+    "dask": ["distributed>=2024.8"],
+    "train": ["scikit-learn>=1.4"],
+}
+EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
+EXTRAS["test"] = [
+    "pytest>=8",
+    "hypothesis",
+    "biotite>=1.2",
+    "modelcif",
+    "ruff",
+    "mypy",
+    "setuptools",
+    "wheel",
+]
+
+setup(
+    name="deepacc",
+    version=VERSION and VERSION[1],
+    description="Per-residue accuracy and signed distance errors of protein structures",
+    long_description=README.read_text("utf-8") if README.exists() else "",
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=[
+        *find_packages(ROOT, include=["deepacc_core*"]),
+        "deepacc_plugin",
+        "deepacc_plugin.icons",
+        *(f"deepacc_plugin.{name}" for name in find_packages(ROOT / "plugin")),
+    ],
+    package_dir={"deepacc_plugin": "plugin", "deepacc_plugin.icons": "icons"},
+    package_data={
+        "": [
+            f"**/*.{extension}"
+            for extension in ("safetensors", "npz", "json", "tsv", "pdb", "html", "svg", "png")
+        ]
+    },
+    install_requires=[
+        "numpy>=1.24",
+        "scipy>=1.11",
+        "gemmi>=0.7.5",
+        "torch>=2.6",
+        "safetensors>=0.4",
+        "matplotlib>=3.6",
+        "tqdm>=4.60",
+        "numba>=0.60",
+        "scikit-image>=0.22",
+    ],
+    extras_require=EXTRAS,
+    entry_points={"console_scripts": ["deepacc = deepacc_core.cli:main"]},
+)
