@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .amino_acids import ATOM_NAMES, ATOM_SLOTS, CA, RESIDUE_NAMES, UNKNOWN, C, N
 from .errors import DeepaccError
+from .geometry import LONGEST_PEPTIDE_BOND
 from .limits import check_size
 from .protein import WATER, Chain, LeftOut, Protein, Residue
 from .residue_names import NUCLEOTIDES, PARENTS, SLOTS, TERMINAL_OXYGENS, WATERS
 
-LONGEST_PEPTIDE_BOND = 2.5  # Å; generous, because poor models stretch them
 INCOMPLETE = "without N, CA or C"
 LIGAND = "ligand, ion or other group"
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import csv
+import gzip
+import io
 import os
 import uuid
 from collections.abc import Iterable, Iterator
@@ -21,6 +24,11 @@ def stem(path: PathLike) -> str:
         if name.suffix.lower() in suffixes:
             name = name.with_suffix("")
     return name.name
+
+
+def decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
+    """An open file's content, whether or not it is gzipped."""
+    return gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
 
 
 @contextmanager
@@ -60,6 +68,13 @@ def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
         for path in inputs:
             if Path(path).exists() and Path(output).samefile(path):
                 raise DeepaccError(f"{output} is an input; choose another name for the output")
+
+
+def csv_text(rows: Iterable[Iterable[str]], delimiter: str = ",") -> str:
+    """A table as text."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def spreadsheet_text(text: str) -> str:

@@ -25,27 +25,44 @@ _RESIDUE_COLUMNS = ("chain", "number", "insertion", "name")
 Arrays = Mapping[str, NDArray[Any]]
 
 
+def common_arrays(
+    lddt: NDArray[np.float32], chains: Sequence[Sequence[Residue]]
+) -> dict[str, NDArray[Any]]:
+    """What every npz file of ours holds: the format version, the residues and their scores."""
+    return {
+        "format_version": np.array(FORMAT_VERSION),
+        "lddt": lddt.astype(np.float16),
+        "chain_lengths": np.array([len(chain) for chain in chains]),
+        **_residue_columns("residue", [residue for chain in chains for residue in chain]),
+    }
+
+
+def has_maps(arrays: Arrays) -> bool:
+    return any(name.startswith("estogram") for name in arrays)
+
+
 def to_arrays(prediction: Prediction, maps: bool = True) -> dict[str, NDArray[Any]]:
     """The arrays of an npz file. Without `maps`, the per-residue scores alone."""
     arrays = {
-        "format_version": np.array(FORMAT_VERSION),
         "model": np.array(prediction.model),
-        "lddt": prediction.lddt.astype(np.float16),
-        "chain_lengths": np.array([len(chain) for chain in prediction.chains]),
-        **_residue_columns("residue", prediction.residues),
+        **common_arrays(prediction.lddt, [chain.residues for chain in prediction.chains]),
         **_residue_columns("left_out", [entry.residue for entry in prediction.left_out]),
         "left_out_reason": np.array([entry.reason for entry in prediction.left_out], str),
     }
     for index, chain in enumerate(prediction.chains if maps else ()):
-        suffix = _suffix(index, len(prediction.chains))
+        suffix = chain_suffix(index, len(prediction.chains))
         arrays[f"estogram{suffix}"] = np.asarray(chain.estogram, np.float16)
         arrays[f"mask{suffix}"] = np.asarray(chain.mask, np.float16)
     return arrays
 
 
 def save(prediction: Prediction, path: PathLike, maps: bool = True, **notes: str) -> None:
-    """Write uncompressed: deflating an estogram takes longer than predicting it."""
-    arrays: dict[str, Any] = to_arrays(prediction, maps) | notes
+    """Write a prediction, and any `notes` as further text arrays."""
+    write_npz(path, to_arrays(prediction, maps) | notes)
+
+
+def write_npz(path: PathLike, arrays: Mapping[str, Any]) -> None:
+    """Write atomically, and uncompressed: deflating an estogram takes longer than predicting it."""
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         np.savez(file, **arrays)
 
@@ -77,7 +94,7 @@ def from_arrays(arrays: Arrays, protein: Protein | None = None) -> Prediction:
     lddt = np.asarray(arrays["lddt"], np.float32)
     if lddt.ndim != 1 or not lddt.size or not ((lddt >= 0) & (lddt <= 1.001)).all():
         raise ValueError("its lddt is not a list of scores from 0 to 1")
-    if not any(name.startswith("estogram") for name in arrays):
+    if not has_maps(arrays):
         raise ValueError("it holds scores only, with no estogram")
     if protein is not None and len(protein.residues) != len(lddt):
         raise ValueError(
@@ -96,7 +113,7 @@ def from_arrays(arrays: Arrays, protein: Protein | None = None) -> Prediction:
         residues = protein.residues
     chains = []
     for index, part in enumerate(consecutive_slices(lengths)):
-        maps = _maps(arrays, _suffix(index, len(lengths)), lengths[index])
+        maps = _maps(arrays, chain_suffix(index, len(lengths)), lengths[index])
         chains.append(ChainPrediction(residues[part], lddt[part], *maps))
     reasons = arrays["left_out_reason"].tolist()
     left_out = tuple(map(LeftOut, _residues("left_out", arrays), reasons))
@@ -148,7 +165,8 @@ def _maps(
     return estogram, mask
 
 
-def _suffix(index: int, chains: int) -> str:
+def chain_suffix(index: int, chains: int) -> str:
+    """What ends the names of a chain's maps: nothing if it is the only chain."""
     return f"_{index}" if chains > 1 else ""
 
 

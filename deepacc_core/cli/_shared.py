@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from tqdm import tqdm
 
 from ..progress import Progress
 
@@ -47,8 +50,6 @@ def add_executor_arguments(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A Progress that draws on standard error when that is a terminal."""
-    from tqdm import tqdm
-
     layout = "{percentage:3.0f}%|{bar:25}| {elapsed}<{remaining} {desc}"
     with tqdm(total=1.0, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
 
@@ -59,10 +60,11 @@ def progress_bar() -> Iterator[Progress]:
         yield report
 
 
+def say(line: str) -> None:
+    """Print a line without breaking a progress bar."""
+    tqdm.write(line, file=sys.stdout)
+
+
 def warn(message: str) -> None:
-    """Print a line on standard error without breaking a progress bar."""
-    import sys
-
-    from tqdm import tqdm
-
+    """As `say`, on standard error."""
     tqdm.write(f"deepacc: {message}", file=sys.stderr)

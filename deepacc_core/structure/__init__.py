@@ -1,10 +1,18 @@
 """PDB and mmCIF files, through gemmi."""
 
-from .reading import atom_table, read_atoms, read_protein, read_proteins, read_structure
+from .reading import (
+    atom_table,
+    model_protein,
+    read_atoms,
+    read_protein,
+    read_proteins,
+    read_structure,
+)
 from .writing import to_structure, write_atoms, write_protein, write_structure
 
 __all__ = [
     "atom_table",
+    "model_protein",
     "read_atoms",
     "read_protein",
     "read_proteins",

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..atoms import AtomTable, build_protein
 from ..errors import DeepaccError
-from ..files import PathLike, stem
+from ..files import PathLike, decompressed, stem
 from ..limits import MAX_FILE_BYTES
 from ..protein import Protein
 from . import pdb_text
@@ -27,15 +27,22 @@ _MMCIF = re.compile(rb"\s*(?:#[^\n]*\n\s*)*data_", re.IGNORECASE)
 
 def read_protein(path: PathLike, model: int = 1) -> Protein:
     """The protein chains of a file's `model`-th model, counted from 1."""
-    return replace(build_protein(str(path), read_atoms(path, model)), name=stem(path))
+    return model_protein(path, read_structure(path), model)
 
 
 def read_proteins(path: PathLike) -> Iterator[Protein]:
-    """Every model of a file. Where there are several they are named `<stem>_1`, `<stem>_2`, ..."""
+    """Every model of a file. Where there are several they are named `<stem>_model1`, and so on."""
     structure = read_structure(path)
     for number in range(1, len(structure) + 1):
-        name = f"{stem(path)}_{number}" if len(structure) > 1 else stem(path)
-        yield replace(build_protein(str(path), _model_atoms(path, structure, number)), name=name)
+        protein = model_protein(path, structure, number)
+        yield (
+            replace(protein, name=f"{stem(path)}_model{number}") if len(structure) > 1 else protein
+        )
+
+
+def model_protein(path: PathLike, structure: gemmi.Structure, model: int) -> Protein:
+    """The `model`-th model of the structure that was read from `path`."""
+    return replace(build_protein(str(path), _model_atoms(path, structure, model)), name=stem(path))
 
 
 def read_atoms(path: PathLike, model: int = 1) -> AtomTable:
@@ -74,7 +81,7 @@ def _read_bytes(path: PathLike) -> bytes:
     chunks, size = [], 0
     try:
         with Path(path).open("rb") as file:
-            source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            source = decompressed(file)
             while chunk := source.read(2**22):
                 chunks.append(chunk)
                 size += len(chunk)
