@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
 VERSION = re.search(r'__version__ = "(.+)"', (ROOT / "deepacc_core/__init__.py").read_text("utf-8"))
@@ -28,6 +29,16 @@ EXTRAS["test"] = [
     "setuptools",
     "wheel",
 ]
+
+
+class BuildWithBundleInfo(build_py):
+    """Also ship bundle_info.xml, from which `deepacc install chimerax` builds the bundle."""
+
+    def run(self):
+        super().run()
+        if not self.editable_mode:
+            self.copy_file("bundle_info.xml", str(Path(self.build_lib, "deepacc_plugin")))
+
 
 setup(
     name="deepacc",
@@ -61,6 +72,7 @@ setup(
         "numba>=0.60",
         "scikit-image>=0.22",
     ],
+    cmdclass={"build_py": BuildWithBundleInfo},
     extras_require=EXTRAS,
     entry_points={"console_scripts": ["deepacc = deepacc_core.cli:main"]},
 )

@@ -67,12 +67,12 @@ def voxels(chain: Chain, at_once: int = RESIDUES_AT_ONCE) -> Iterator[NDArray[np
         residue, atom = np.nonzero(cdist(centres, atoms) <= REACH)
         local = np.einsum("aij,aj->ai", frames[start + residue], atoms[atom] - centres[residue])
         position = (local / GRID_WIDTH + 0.5) * (GRID_POINTS - 1)
-        inside = ((position > 0) & (position < GRID_POINTS - 1)).all(1)
-        residue, channel, position = residue[inside], channels[atom[inside]], position[inside]
         grids = np.zeros((len(centres), *[GRID_POINTS] * 3, CHANNELS), np.float32)
         for step in product((0, 1), repeat=3):
-            corner = position.astype(int) + step
-            np.add.at(grids, (residue, *corner.T, channel), (1 - abs(position - corner)).prod(1))
+            corner = np.floor(position).astype(int) + step
+            inside = ((corner >= 0) & (corner < GRID_POINTS)).all(1)
+            cells = residue[inside], *corner[inside].T, channels[atom[inside]]
+            np.add.at(grids, cells, (1 - abs(position - corner)[inside]).prod(1))
         yield grids
 
 

@@ -1,0 +1,86 @@
+"""Test this installation on a known answer, and list which parts it has."""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import sys
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from .. import __version__
+from ..errors import DeepaccError, describe_error
+
+
+class Part(NamedTuple):
+    purpose: str
+    package: str
+    statement: str  # loads enough of the package to show that it works
+    cure: str
+
+
+OPTIONAL_PARTS = (
+    Part("deepacc view", "pymol", "import pymol", "install deepacc's 'pymol' extra"),
+    Part("the panel", "PyQt5", "import PyQt5.QtWidgets", "install deepacc's 'pymol' extra"),
+    Part("refinement", "tmol", "import tmol", "install deepacc's 'refine' extra"),
+    Part("--engine pyrosetta", "pyrosetta", "import pyrosetta", "it needs a Rosetta licence"),
+    Part(
+        "--model language",
+        "transformers",
+        "import transformers",
+        "install deepacc's 'language' extra",
+    ),
+    Part("--scheduler", "distributed", "import distributed", "install deepacc's 'dask' extra"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        choices=["standard", "language"],
+        default="standard",
+        help="the model to test; language downloads ESM-2 on first use",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    print(f"deepacc {__version__} in {sys.executable}", flush=True)
+    sound, verdict = _known_answer(args.model)
+    print(f"{'known answer':20}{verdict}", flush=True)
+    broken = []
+    for part in OPTIONAL_PARTS:
+        state = "installed"
+        if find_spec(part.package) is None:
+            state = f"not installed: {part.cure}"
+        elif cause := _import_failure(part):
+            state = f"BROKEN: {cause}"
+            broken.append(part.package)
+        print(f"{part.purpose:20}{part.package} is {state}", flush=True)
+    if not sound:
+        raise DeepaccError(
+            "do not trust this installation's scores; reinstall it in a new environment"
+        )
+    if broken:
+        raise DeepaccError(f"prediction works, but {' and '.join(broken)} cannot be loaded")
+    return 0
+
+
+def _known_answer(model: str) -> tuple[bool, str]:
+    try:
+        from ..known_answer import TOLERANCE, deviation
+
+        difference = deviation(model)
+    except Exception as error:  # a broken library can raise anything
+        return False, f"FAILED: {describe_error(error)}"
+    sound = difference <= TOLERANCE
+    detail = f"{model} model, largest difference {difference:.3f}, allowed {TOLERANCE}"
+    return sound, f"{'passed' if sound else 'FAILED'} ({detail})"
+
+
+def _import_failure(part: Part) -> str:
+    """Why a package does not load. Tried in another process, because a broken one may crash."""
+    command = [sys.executable, "-P", "-c", part.statement]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if result.returncode == 0:
+        return ""
+    return result.stderr.strip().rpartition("\n")[2] or f"exit status {result.returncode}"
