@@ -58,7 +58,17 @@ setup(
     package_data={
         "": [
             f"**/*.{extension}"
-            for extension in ("safetensors", "npz", "json", "tsv", "pdb", "html", "svg", "png")
+            for extension in (
+                "safetensors",
+                "npz",
+                "json",
+                "tsv",
+                "pdb",
+                "md",
+                "html",
+                "svg",
+                "png",
+            )
         ]
     },
     install_requires=[

@@ -6,6 +6,7 @@ import csv
 import gzip
 import io
 import os
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -47,6 +48,8 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     temporary = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{Path(path).suffix}")
     try:
         yield temporary
+        if target.exists():
+            shutil.copymode(target, temporary)
         temporary.replace(target)
     except OSError as error:
         if error.errno and error.filename in (None, str(temporary)):

@@ -38,7 +38,7 @@ PARENTS |= {
     for end in "NC"
 }
 
-WATERS = frozenset("HOH DOD WAT H2O SOL TIP TP3 T3P T4P SPC TIP3 TIP4 TIP5".split())  # noqa: SIM905
+WATERS = frozenset("HOH DOD WAT H2O SOL TIP TP3 T3P T4P SPC TIP3 TIP4 TIP5".split())
 NUCLEOTIDES = frozenset(
     [sugar + base + end for sugar in ("", "D", "R") for base in "ACGTUI" for end in ("", "3", "5")]
     + ["ADE", "CYT", "GUA", "THY", "URA"]

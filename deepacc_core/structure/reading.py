@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ..atoms import AtomTable, build_protein
 from ..errors import DeepaccError
 from ..files import PathLike, decompressed, stem
-from ..limits import MAX_FILE_BYTES
+from ..limits import MAX_FILE_BYTES, MAX_FILE_LINES
 from ..protein import Protein
 from . import pdb_text
 
@@ -66,10 +66,12 @@ def read_structure(path: PathLike) -> gemmi.Structure:
         raise DeepaccError(f"{path}: the file is empty")
     if b"\0" in text:
         raise DeepaccError(f"{path}: a binary or UTF-16 file, not PDB or mmCIF text")
+    if max(text.count(b"\n"), text.count(b"\r")) > MAX_FILE_LINES:
+        raise DeepaccError(f"{path}: past the limit of {MAX_FILE_LINES:,} lines in a file")
     try:
         structure = _parse_mmcif(text) if _MMCIF.match(text) else pdb_text.parse(text)
     except (RuntimeError, ValueError, IndexError) as error:
-        cause = " ".join(str(error).removeprefix("string:").split())
+        cause = " ".join(re.sub(r"^(string|data):(\d+)\S*", r"line \2:", str(error)).split())
         raise DeepaccError(f"{path}: truncated or malformed: {cause}") from error
     if not any(model.count_atom_sites() for model in structure):
         raise DeepaccError(f"{path}: no atoms found; expected a PDB or mmCIF file")
@@ -96,7 +98,14 @@ def _read_bytes(path: PathLike) -> bytes:
 
 
 def _parse_mmcif(text: bytes) -> gemmi.Structure:
-    return gemmi.read_structure_string(text, False, gemmi.CoorFormat.Mmcif)
+    for block in gemmi.cif.read_string(text):
+        if loop := block.find_loop("_atom_site.Cartn_x").get_loop():
+            # Modelling programs leave these out, and without them gemmi finds no atoms.
+            for tag in ("label_alt_id", "label_asym_id", "type_symbol"):
+                if not block.find_loop(f"_atom_site.{tag}"):
+                    loop.add_columns([f"_atom_site.{tag}"], ".")
+            return gemmi.make_structure_from_block(block)
+    return gemmi.Structure()
 
 
 def atom_table(model: gemmi.Model) -> AtomTable:
