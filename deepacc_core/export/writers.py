@@ -1,0 +1,51 @@
+"""From a format's name to its file."""
+
+from __future__ import annotations
+
+import gzip
+
+from ..atoms import AtomTable
+from ..files import PathLike, atomic_path, refuse_overwriting, write_text
+from ..prediction import Prediction
+from ..protein import Protein
+from ..structure import write_atoms, write_structure
+from . import casp
+from .model_cif import model_cif
+from .scored import Scored, join
+from .search_model import search_model
+from .tables import attribute_file, residue_table
+
+
+def write(
+    structure: PathLike | AtomTable | Protein,
+    prediction: Prediction,
+    path: PathLike,
+    format: str,
+    target: str | None,
+    author: str | None,
+) -> None:
+    scored = join(structure, prediction)
+    refuse_overwriting(path, [] if scored.source is None else [scored.source])
+    match format:
+        case "csv":
+            write_text(path, residue_table(scored))
+        case "defattr":
+            write_text(path, attribute_file(scored))
+        case "pdb" | "cif":
+            write_structure(scored.with_scores_as_b_factors(), path)
+        case "mr":
+            write_atoms(search_model(scored.protein, scored.lddt), path)
+        case "modelcif":
+            data = model_cif(scored).encode()
+            with atomic_path(path) as temporary:
+                zipped = temporary.suffix.lower() == ".gz"
+                temporary.write_bytes(gzip.compress(data) if zipped else data)
+        case "casp1" | "casp2":
+            write_text(path, _casp_text(scored, int(format[-1]), target, author))
+
+
+def _casp_text(scored: Scored, mode: int, target: str | None, author: str | None) -> str:
+    name = scored.protein.name
+    lddt = casp.by_residue_number(scored.protein, scored.lddt) if mode == 2 else None
+    estimate = casp.Estimate(name, float(scored.lddt.mean()), lddt)
+    return casp.qa_text([estimate], mode, "mean predicted C-beta lDDT", target or name, author)
