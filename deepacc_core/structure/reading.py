@@ -22,6 +22,8 @@ from ..limits import MAX_FILE_BYTES, MAX_FILE_LINES
 from ..protein import Protein
 from . import pdb_text
 
+# Both formats are ASCII, but titles and names often are not.
+_ASCII = bytes(range(128)).ljust(256, b"x")
 _MMCIF = re.compile(rb"\s*(?:#[^\n]*\n\s*)*data_", re.IGNORECASE)
 
 
@@ -61,7 +63,7 @@ def _model_atoms(path: PathLike, structure: gemmi.Structure, model: int) -> Atom
 
 def read_structure(path: PathLike) -> gemmi.Structure:
     """Everything in a file, in its order. A chain id may recur: each TER starts a gemmi chain."""
-    text = _read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    text = _read_bytes(path).removeprefix(codecs.BOM_UTF8).translate(_ASCII)
     if not text or text.isspace():
         raise DeepaccError(f"{path}: the file is empty")
     if b"\0" in text:

@@ -96,6 +96,13 @@ def test_written_files_read_back(name, example_path, example_protein, tmp_path):
     assert (found.residues, found.left_out) == (example_protein.residues, example_protein.left_out)
 
 
+def test_mmcif_named_outside_ascii(clean, tmp_path):
+    write_protein(clean, tmp_path / "named.cif")
+    text = (tmp_path / "named.cif").read_text().replace("named", "modèle")
+    (tmp_path / "named.cif").write_text(text, "utf-8")
+    assert_same(read_protein(tmp_path / "named.cif"), clean)
+
+
 def test_a_long_chain_id_survives_mmcif_and_is_refused_for_pdb(clean, tmp_path):
     atoms = protein_atoms(clean)
     atoms = replace(atoms, chain=["heavy_chain.1"] * len(atoms))
