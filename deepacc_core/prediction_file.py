@@ -72,7 +72,8 @@ def open_npz(path: PathLike) -> Iterator[Arrays]:
     """An npz file's arrays, read on demand and never unpickled. Damage raises DeepaccError."""
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > _MAX_BYTES:  # type: ignore[union-attr,unused-ignore]
+            members = arrays.zip.infolist() if arrays.zip else []
+            if sum(member.file_size for member in members) > _MAX_BYTES:
                 raise DeepaccError(f"{path}: larger than any prediction within the size limits")
             yield arrays
     except OSError as error:

@@ -87,7 +87,8 @@ def virtual_beta_carbons(xyz: NDArray[np.float32]) -> NDArray[np.float32]:
     """Where an ideal Cβ would sit, from N, CA and C alone: (..., atoms, 3) to (..., 3)."""
     n, ca, c = (xyz[..., slot, :] for slot in range(3))
     along, onward = ca - n, c - ca
-    return ca - 0.58273431 * np.cross(along, onward) + 0.56802827 * along - 0.54067466 * onward
+    offset = -0.58273431 * np.cross(along, onward) + 0.56802827 * along - 0.54067466 * onward
+    return np.add(ca, offset)
 
 
 def beta_carbons(xyz: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -39,8 +39,8 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    args = build_parser(arguments[0].replace("-", "_")).parse_args(arguments)
     try:
+        args = build_parser(arguments[0].replace("-", "_")).parse_args(arguments)
         return int(args.run(args))
     except BrokenPipeError:
         return 141

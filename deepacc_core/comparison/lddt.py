@@ -30,7 +30,7 @@ def kept_share(errors: Floats) -> NDArray[np.float32]:
     """The share of the four thresholds that each distance error stays within; 0 for NaN."""
     size = np.abs(errors)
     count = np.sum([size < threshold for threshold in THRESHOLDS], axis=0, dtype=np.uint8)
-    return count * np.float32(1 / len(THRESHOLDS))
+    return np.divide(count, len(THRESHOLDS), dtype=np.float32)
 
 
 def point_lddt(model: Floats, reference: Floats) -> NDArray[np.float32]:

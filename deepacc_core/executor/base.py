@@ -8,6 +8,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from typing import Any, NamedTuple, Self, TypeVar
 
+from ..errors import DeepaccError
+
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
@@ -48,6 +50,8 @@ class Executor(ABC):
                 if not running:
                     return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    if future.cancelled():
+                        raise DeepaccError("the work was cancelled, or its scheduler has gone")
                     error = future.exception()
                     yield Outcome(running.pop(future), None if error else future.result(), error)
         finally:

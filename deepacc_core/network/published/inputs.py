@@ -89,4 +89,4 @@ def distance_maps(chain: Chain) -> NDArray[np.float32]:
         cdist(alpha, tip),
         cdist(tip, alpha),
     ]
-    return np.arcsinh(np.stack(maps, -1, dtype=np.float32)) / 3
+    return (np.arcsinh(np.stack(maps, -1)) / 3).astype(np.float32)

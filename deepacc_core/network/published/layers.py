@@ -48,7 +48,7 @@ def parameter_shapes() -> dict[str, tuple[int, ...]]:
         "conv2d_error": (BINS, PAIR_WIDTH, 1, 1),
         "conv2d_mask": (1, PAIR_WIDTH, 1, 1),
     }
-    steps = [
+    steps: list[tuple[int, ...]] = [
         (BOTTLENECK, PAIR_WIDTH, 1, 1),
         (BOTTLENECK, BOTTLENECK, 3, 3),
         (PAIR_WIDTH, BOTTLENECK, 1, 1),
