@@ -43,9 +43,11 @@ def attribute_file(scored: Scored) -> str:
 
 
 def _specifier(residue: Residue) -> str:
-    if not re.fullmatch("[A-Za-z0-9]*", residue.chain + residue.insertion):
+    if not re.fullmatch(r"[\w.-]*:[A-Za-z]?", f"{residue.chain}:{residue.insertion}", re.ASCII):
         raise DeepaccError(
             f"residue {residue.label!r} has no ChimeraX specifier; export pdb or cif"
         )
-    chain = f"/{residue.chain}" if residue.chain else '//chain_id=" "'
+    chain = (
+        f"/{residue.chain}" if residue.chain.isalnum() else f'//chain_id=="{residue.chain or " "}"'
+    )
     return f"{chain}:{residue.number}{residue.insertion}"

@@ -3,7 +3,11 @@
 import csv
 import gzip
 import io
+import json
+import os
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import biotite.structure.io as biotite_io
 import gemmi
@@ -13,7 +17,7 @@ import pytest
 from deepacc_core import Chain, ChainPrediction, DeepaccError, Prediction, Protein
 from deepacc_core.atoms import build_protein
 from deepacc_core.export import export
-from deepacc_core.structure import read_atoms, read_protein
+from deepacc_core.structure import read_atoms, read_protein, write_atoms
 
 pytestmark = pytest.mark.filterwarnings("ignore:Attribute .auth_")
 
@@ -122,6 +126,46 @@ def test_modelcif_records_lead_back_to_the_authors_residues(example_path, predic
     assert named == list(build_protein("a", atoms).residues)
 
 
+READ_IN_CHIMERAX = """
+import json, sys, chimerax_session
+session = chimerax_session.start(sys.argv[1])
+structure = chimerax_session.open_structure(session, sys.argv[1] + "/a.pdb")
+from chimerax.std_commands.defattr import defattr
+defattr(session, sys.argv[1] + "/a.defattr")
+print(json.dumps([getattr(residue, "deepacc_lddt", None) for residue in structure.residues]))
+"""
+
+
+def test_chimerax_gives_each_residue_its_own_score(example_path, prediction, tmp_path):
+    tests = Path(__file__).parents[1]
+    python = os.environ.get("DEEPACC_CHIMERAX_PYTHON", tests.parent / ".venv-chimerax/bin/python")
+    if not Path(python).exists():
+        pytest.skip("needs the ChimeraX library: see tests/viewer/make_chimerax_env.py")
+    # A blank chain id, negative numbers, an insertion code, and waters numbered as the protein.
+    atoms = read_atoms(example_path)
+    water = np.array(atoms.residue_name) == "HOH"
+    numbers = np.array([11 if n == 12 else n - 3 * (n < 11) for n in atoms.number])
+    numbers[water] = 20 + np.arange(water.sum())
+    atoms = replace(
+        atoms,
+        chain=np.where(water, "A", np.char.replace(atoms.chain, "B", "")),
+        number=numbers,
+        insertion=["A" if number == 12 else "" for number in atoms.number],
+    )
+    write_atoms(atoms, tmp_path / "a.pdb")
+    export(tmp_path / "a.pdb", prediction, tmp_path / "a.defattr")
+    done = subprocess.run(
+        [python, "-c", READ_IN_CHIMERAX, tmp_path],
+        env=os.environ | {"PYTHONPATH": str(tests / "viewer")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    scores = json.loads(done.stdout.splitlines()[-1])
+    assert scores[:198] == pytest.approx(prediction.lddt, abs=1e-4)
+    assert set(scores[198:]) == {None}
+
+
 def test_defattr_refuses_residues_it_cannot_tell_apart(example_protein, prediction, tmp_path):
     twins = renamed(example_protein, lambda residue: residue._replace(chain="A"))
     with pytest.raises(DeepaccError, match="2 residues are /A:1"):
@@ -180,6 +224,12 @@ def test_search_model_loses_loose_termini_only(example_protein, tmp_path):
     numbers = [residue.number for residue in read_protein(tmp_path / "a.pdb").residues]
     assert 7 <= numbers[0] <= 10 and 90 <= numbers[-1] < 99
     assert numbers == list(range(numbers[0], numbers[-1] + 1))
+
+
+def test_search_model_keeps_a_peptide_whole(example_protein, tmp_path):
+    hairpin = Protein("a", (part_of(example_protein.chains[0], range(38, 57)),))
+    export(hairpin, made_up_prediction(hairpin), tmp_path / "a.cif", "mr")
+    assert read_protein(tmp_path / "a.cif").residues == hairpin.residues
 
 
 def test_another_structures_prediction_is_refused(example_protein, prediction, tmp_path):
