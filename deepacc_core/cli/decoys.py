@@ -1,0 +1,35 @@
+"""Make well-built models with known mistakes from crystal structures, to train on."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ..errors import DeepaccError
+from ._shared import positive_integer, progress_bar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", nargs="+", type=Path, help="folders of <target>/native.pdb")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="the folder to fill")
+    parser.add_argument("--each", type=positive_integer, default=3, help="decoys for each cluster")
+    parser.add_argument("--longest", type=positive_integer, default=220, help="residues at most")
+    parser.add_argument("--seed", type=int, default=0)
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        from ..training.decoys import make_decoys
+    except ImportError as error:
+        raise DeepaccError(
+            "making decoys needs numba: install deepacc with its 'train' extra"
+        ) from error
+    from ..training.targets import find_targets
+
+    if args.output.resolve() in (folder.resolve() for folder in args.folders):
+        raise DeepaccError(f"{args.output} is an input; choose another folder for the decoys")
+    targets = [target for folder in args.folders for target in find_targets(folder)]
+    with progress_bar() as progress:
+        count = make_decoys(targets, args.output, args.each, args.longest, args.seed, progress)
+    print(f"{count} decoys in {args.output}")
+    return 0

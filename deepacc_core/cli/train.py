@@ -1,0 +1,66 @@
+"""Train an accuracy network on folders of models and their experimental structures."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+
+from ..errors import DeepaccError
+from ._shared import positive_integer, progress_bar
+
+OPTIONAL_GROUPS = ("angles", "secondary", "atoms", "sequence", "fit")
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
+    return float(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path, help="folders of <target>/native.pdb and models/*.pdb")
+    add("-o", "--output", type=Path, required=True, help="the weights to write (.safetensors)")
+    add("--natives", nargs="+", type=Path, default=[], help="more crystal structures to learn from")
+    add("--decoys", nargs="+", type=Path, default=[], help="folders made by 'deepacc decoys'")
+    add("--work", type=Path, help="folder for features and checkpoints (default: OUTPUT.work)")
+    add("--start", type=Path, metavar="WEIGHTS", help="go on from these weights")
+    add("--language", action="store_true", help="add the language model's features")
+    add("--without", nargs="+", choices=OPTIONAL_GROUPS, default=[], help="feature groups to omit")
+    add("--steps", type=positive_integer, default=8000, help="steps of eight models")
+    add("--fit-steps", type=positive_integer, default=3000, help="steps for the sequence fit")
+    add("--distance-steps", type=positive_integer, default=2000, help="steps for the distance head")
+    add("--rate", type=float, default=2e-3, help="the highest learning rate")
+    add("--dropout", type=share, default=0.1)
+    add("--decoy-share", type=share, default=0.45, help="share of examples that are decoys")
+    add("--native-share", type=share, default=0.06, help="share that are experimental structures")
+    add("--whole-share", type=share, default=0.0, help="share of short chains trained uncropped")
+    add("--report-every", type=positive_integer, default=1000, help="steps between reports")
+    add("--seed", type=int, default=0)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from ..files import refuse_overwriting
+    from ..training.stages import Data, Settings, Training
+    from ..training.targets import find_targets
+
+    if args.output.suffix != ".safetensors":
+        raise DeepaccError(f"{args.output} must end in .safetensors")
+    refuse_overwriting(args.output, [args.start] if args.start else [])
+    optional = [group for group in OPTIONAL_GROUPS if group not in args.without]
+    args.groups = ("distances", *optional, *["language"] * args.language)
+    settings = Settings(**{field.name: getattr(args, field.name) for field in fields(Settings)})
+    data = Data(
+        *(
+            [target for folder in folders for target in find_targets(folder)]
+            for folders in (args.folders, args.natives, args.decoys)
+        )
+    )
+    training = Training(data, settings, args.work or args.output.with_suffix(".work"), args.output)
+    with progress_bar() as progress:
+        training.run(progress, tqdm.write)
+    print(f"wrote {args.output}")
+    return 0

@@ -1,0 +1,1 @@
+"""Fast, approximate model building: folding to restraints, side-chain packing and minimising."""

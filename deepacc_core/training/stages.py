@@ -1,0 +1,167 @@
+"""Training a network: first the parts that learn from crystal structures, then the whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..amino_acids import ALPHABET
+from ..errors import DeepaccError
+from ..network.accuracy import AccuracyNetwork, Architecture
+from ..network.predictor import best_device, predict_maps
+from ..network.weights import load_network, save_network
+from ..progress import Progress
+from .evaluation import format_table, model_figures, summarise
+from .examples import Example, FeatureCache, NetworkInputs, Pool, sequence_of
+from .loop import Schedule, optimise
+from .losses import accuracy_loss, distance_loss, fit_loss
+from .outside_distograms import outside_distogram
+from .targets import Target
+
+BACKBONE_ONLY_SHARE = 0.04
+OUTSIDE_DISTOGRAM_SHARE = 0.08
+HELD_OUT_MODELS = 3  # of each target
+LONGEST_WHOLE_MAP = 200
+
+
+@dataclass(frozen=True)
+class Settings:
+    groups: tuple[str, ...]
+    steps: int
+    fit_steps: int
+    distance_steps: int
+    rate: float
+    dropout: float
+    decoy_share: float
+    native_share: float
+    whole_share: float
+    seed: int
+    report_every: int
+    start: Path | None
+
+
+@dataclass(frozen=True)
+class Data:
+    models: Sequence[Target]
+    natives: Sequence[Target]
+    decoys: Sequence[Target]
+
+
+def _kept(targets: Sequence[Target]) -> list[Target]:
+    return [target for target in targets if not target.held_out]
+
+
+def _inherit(network: AccuracyNetwork, start: AccuracyNetwork) -> None:
+    """Take over `start`'s weights. Inputs that it lacked begin at zero, and so change nothing."""
+    inherited = start.state_dict()
+    for name, weight in network.state_dict().items():
+        if name in inherited:
+            weight.copy_(inherited[name])
+        elif not name.startswith(("fit.", "distances.")):
+            weight.zero_()
+
+
+class Training:
+    def __init__(self, data: Data, settings: Settings, work: Path, output: Path) -> None:
+        self.data, self.settings, self.work, self.output = data, settings, work, output
+        if not any(target.models for target in _kept(data.models)):
+            raise DeepaccError("no models to train on: expected <target>/models/*.pdb")
+        torch.manual_seed(settings.seed)
+        self.start = load_network(settings.start) if settings.start else None
+        sizes = self.start.architecture if self.start else Architecture()
+        self.network = AccuracyNetwork(replace(sizes, groups=settings.groups), settings.dropout)
+        if self.start is not None:
+            _inherit(self.network, self.start)
+        self.network.to(best_device()).eval()
+        self.cache = FeatureCache(work, best_device())
+        self.natives = Pool(_kept([*data.natives, *data.models]), natives=True)
+
+    def _optimise(
+        self,
+        modules: Sequence[nn.Module],
+        loss: Callable[[np.random.Generator], Tensor],
+        schedule: Schedule,
+        progress: Progress,
+        inspect: Callable[[int], None] | None = None,
+    ) -> None:
+        checkpoint = self.work / "checkpoints" / f"{self.output.stem}.{schedule.name}.pt"
+        optimise(modules, loss, schedule, checkpoint, progress, inspect)
+
+    def pretrain_fit(self, progress: Progress) -> None:
+        fit = self.network.fit
+        if fit is None or (self.start and self.start.fit):
+            return
+        sample = self.natives.examples[:: len(self.natives) // 200 + 1]
+        types = torch.cat([self.cache.structure(example)["types"] for example in sample])
+        counts = torch.bincount(types, minlength=len(ALPHABET))[: len(ALPHABET)] + 1
+        fit.background.copy_(torch.log(counts / counts.sum()))
+
+        def loss(random: np.random.Generator) -> Tensor:
+            return fit_loss(fit, self.cache.structure(self.natives.draw(random)))
+
+        schedule = Schedule("fit", self.settings.fit_steps, 3e-3, self.settings.seed, batch=12)
+        self._optimise([fit], loss, schedule, progress)
+
+    def pretrain_distances(self, progress: Progress) -> None:
+        head = self.network.distances
+        if head is None or (self.start and self.start.distances):
+            return
+        # These are the sequences that the last stage reads too: each is embedded only once.
+        pool = Pool(_kept([*self.data.decoys, *self.data.models]))
+
+        def loss(random: np.random.Generator) -> Tensor:
+            features = self.cache.structure(pool.draw(random))
+            native = features | {"points": features["native_points"].nan_to_num()}
+            return distance_loss(head, self.cache.embedding(sequence_of(features)), native, random)
+
+        schedule = Schedule("distances", self.settings.distance_steps, 3e-3, self.settings.seed)
+        self._optimise([head], loss, schedule, progress)
+
+    def held_out_table(self, inputs: NetworkInputs) -> str:
+        models_of: dict[str, list[dict[str, float]]] = {}
+        for target in (target for target in self.data.models if target.held_out):
+            for path in target.models[:HELD_OUT_MODELS]:
+                features = inputs.features(Example(path, target.native))
+                lddt, estogram, _ = predict_maps(self.network, features)
+                tensors = lddt, estogram, features["points"], features["native_points"]
+                figures = model_figures(*(tensor.cpu().numpy() for tensor in tensors))
+                models_of.setdefault(target.name, []).append(figures)
+        return format_table(summarise(models_of))
+
+    def train_accuracy(self, progress: Progress, report: Callable[[str], None]) -> None:
+        network, settings = self.network, self.settings
+        inputs = NetworkInputs(self.cache, network)
+        decoys = _kept(self.data.decoys)
+        # The natives of these targets, so that being a certain protein is no sign of being right.
+        natives = Pool([*decoys, *_kept(self.data.models)], natives=True)
+        pools = [Pool(decoys), natives, Pool(_kept(self.data.models))]
+        shares = np.array([settings.decoy_share * bool(len(pools[0])), settings.native_share])
+
+        def loss(random: np.random.Generator) -> Tensor:
+            pool = pools[int(np.searchsorted(shares.cumsum(), random.random(), "right"))]
+            example = pool.draw(random, BACKBONE_ONLY_SHARE)
+            outside = outside_distogram if random.random() < OUTSIDE_DISTOGRAM_SHARE else None
+            features = inputs.features(example, outside)
+            small = len(features["types"]) <= LONGEST_WHOLE_MAP
+            whole = random.random() < settings.whole_share and small
+            return accuracy_loss(network, features, random, whole)
+
+        def inspect(step: int) -> None:
+            save_network(network, self.output)
+            if step % settings.report_every == 0 or step == settings.steps:
+                report(f"held-out clusters after step {step}\n{self.held_out_table(inputs)}")
+
+        schedule = Schedule("accuracy", settings.steps, settings.rate, settings.seed)
+        trained = [network.encoder, network.pairs, network.residue_head]
+        self._optimise(trained, loss, schedule, progress, inspect)
+
+    def run(self, progress: Progress, report: Callable[[str], None]) -> None:
+        self.pretrain_fit(progress)
+        self.pretrain_distances(progress)
+        self.train_accuracy(progress, report)
+        save_network(self.network, self.output)
