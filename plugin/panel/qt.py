@@ -1,0 +1,50 @@
+"""The viewer's own Qt, and small makers of widgets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.backends import qt_compat
+
+from ..resources import resource
+
+QtCore: Any = qt_compat.QtCore
+QtGui: Any = qt_compat.QtGui
+QtWidgets: Any = qt_compat.QtWidgets
+Qt: Any = QtCore.Qt
+
+
+def icon(name: str) -> Any:
+    return QtGui.QIcon(str(resource("icons") / f"{name}.svg"))
+
+
+def button(text: str, picture: str | None, tip: str, action: Callable[[], object] | None) -> Any:
+    made = QtWidgets.QToolButton(text=text, toolTip=tip, objectName=text)
+    if picture:
+        made.setIcon(icon(picture))
+        made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    if action:
+        made.clicked.connect(lambda *_: action())
+    return made
+
+
+def label(text: str = "", wrap: bool = False) -> Any:
+    """A label that shows markup in a user's names as it is, and never widens the panel."""
+    made = QtWidgets.QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    policy = made.sizePolicy()
+    policy.setHorizontalPolicy(QtWidgets.QSizePolicy.Policy.Ignored)
+    made.setSizePolicy(policy)
+    return made
+
+
+def row(*widgets: Any, stretch: Any = None, parent: Any = None) -> Any:
+    """Widgets side by side. `stretch` takes the spare width, as does a None among them."""
+    layout = QtWidgets.QHBoxLayout(parent) if parent else QtWidgets.QHBoxLayout()
+    layout.setSpacing(4)
+    for widget in widgets:
+        if widget is None:
+            layout.addStretch(1)
+        else:
+            layout.addWidget(widget, int(widget is stretch))
+    return layout

@@ -1,0 +1,114 @@
+"""What lies under the pointer: two residues, their distance, and that distance's estogram."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deepacc_core.estogram import BINS, CENTRES, EDGES
+
+from ..analysis import Analysis
+from ..figure import FAINT, INK, NEIGHBOURS, SCALES, map_colours
+from .qt import Qt, QtCore, QtGui, QtWidgets, label, row
+
+_HINT = "Click a pair to draw it; drag to select.\nScroll to zoom; Shift-drag to pan."
+_LABELLED_EDGES = (-10, -2, 2, 10)
+_NEAR_ZERO = 0.25  # Å; a smaller expected error is given no direction
+
+
+class Histogram(QtWidgets.QWidget):
+    """A pair's 15 bins, in the colours of the map."""
+
+    def __init__(self) -> None:
+        super().__init__(toolTip="The probability of each error for this pair, in Å")
+        self.setFixedSize(11 * BINS + 2, 58)
+        self.probabilities: NDArray[np.float32] | None = None
+        self._colours = [
+            QtGui.QColor(*rgba) for rgba in map_colours(CENTRES, SCALES["error"]).tolist()
+        ]
+
+    def paintEvent(self, event: Any) -> None:
+        if self.probabilities is None:
+            return
+        painter = QtGui.QPainter(self)
+        font = painter.font()
+        font.setPixelSize(10)
+        painter.setFont(font)
+        width, base = self.width() // BINS, self.height() - 14
+        painter.setPen(QtGui.QColor(FAINT))
+        heights = np.rint(self.probabilities / self.probabilities.max() * (base - 2))
+        for index, height in enumerate(heights.astype(int).tolist()):
+            painter.setBrush(self._colours[index])
+            painter.drawRect(index * width, base - height, width, height)
+        painter.setPen(QtGui.QColor(INK))
+        marks = {EDGES.tolist().index(edge) + 1.0: _signed(edge, "g") for edge in _LABELLED_EDGES}
+        for place, text in (marks | {BINS / 2: "0"}).items():
+            box = QtCore.QRectF(place * width - 15, base + 1, 30, 13)
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+        side = (
+            Qt.AlignmentFlag.AlignLeft
+            if heights.argmax() >= BINS // 2
+            else Qt.AlignmentFlag.AlignRight
+        )
+        painter.drawText(QtCore.QRectF(self.rect()), side, f"peak {self.probabilities.max():.0%}")
+        painter.end()
+
+
+class Readout(QtWidgets.QFrame):
+    def __init__(self) -> None:
+        super().__init__(objectName="readout")
+        self.text, self.histogram = label(_HINT), Histogram()
+        row(self.text, self.histogram, stretch=self.text, parent=self).setContentsMargins(
+            10, 2, 8, 4
+        )
+        self.setStyleSheet(f"#readout {{background: white}} QLabel {{color: {INK}}}")
+        self.setFixedHeight(max(66, 3 * self.fontMetrics().lineSpacing() + 10))
+        self.histogram.hide()
+
+    def describe(self, analysis: Analysis | None, column: int | None, row: int | None) -> None:
+        self.histogram.probabilities = None
+        if analysis is None or column is None:
+            lines = [_HINT]
+        elif row is None or row == column:
+            lines = _residue_lines(analysis, column)
+        else:
+            pair = analysis.pair(row, column)
+            self.histogram.probabilities = pair.histogram
+            lines = [
+                f"{analysis.label(row)} – {analysis.label(column)}",
+                f"{pair.distance:.1f} Å apart",
+            ]
+            if pair.true_error is not None:
+                lines[1] += f"; true error {_signed(pair.true_error)} Å"
+            lines.append(_verdict(pair.error))
+        self.text.setText("\n".join(lines))
+        self.histogram.setVisible(self.histogram.probabilities is not None)
+        self.histogram.update()
+
+
+def touches(analysis: Analysis, residues: range) -> str:
+    """What any of these residues touches that the network does not see."""
+    kinds = [kind for kind in NEIGHBOURS if analysis.neighbours[kind][residues].any()]
+    return ", ".join(kinds).replace("chain", "another chain")
+
+
+def _residue_lines(analysis: Analysis, index: int) -> list[str]:
+    lines = [analysis.label(index), f"Predicted Cβ lDDT {analysis.lddt[index]:.2f}"]
+    if analysis.truth and not np.isnan(true := analysis.truth.lddt[index]):
+        lines[1] += f"; true {true:.2f}"
+    if unseen := touches(analysis, range(index, index + 1)):
+        lines.append(f"Touches {unseen} (unseen by the network)")
+    return lines
+
+
+def _verdict(error: float | None) -> str:
+    if error is None:
+        return "Not predicted between chains"
+    direction = "" if abs(error) < _NEAR_ZERO else ", too far" if error > 0 else ", too close"
+    return f"Expected error {_signed(error)} Å{direction}"
+
+
+def _signed(value: float, format: str = ".1f") -> str:
+    return f"{value:+{format}}".replace("-", "−")

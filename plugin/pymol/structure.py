@@ -1,0 +1,200 @@
+"""A PyMOL object as a `Structure`."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+from pymol import cmd
+
+from deepacc_core.atoms import AtomTable
+from deepacc_core.errors import DeepaccError
+from deepacc_core.refinement.regions import runs
+
+from ..viewer import Rows, Structure, Swatches
+
+ANCHOR_PREFIX = "_deepacc_"
+_TRUE_COLOUR = 0x40000000  # marks a colour index that is itself 0xRRGGBB
+_FIELDS = "segi, chain, resi, resv, resn, name, alt, q, elem, type, b, formal_charge, x, y, z"
+
+
+def is_plain(name: str) -> bool:
+    """Whether PyMOL would read this name as a name, and not as a pattern or an expression."""
+    return bool(re.fullmatch(r"\w[\w.\-]*", name, re.ASCII)) and cmd.get_legal_name(name) == name
+
+
+class PymolStructure(Structure):
+    """PyMOL objects have no identity but their names, so a hidden selection stands for each.
+
+    This anchor follows a rename, empties on deletion, is saved in sessions and is not copied. It
+    also keeps the user's own names out of the expressions that are built here.
+    """
+
+    def __init__(self, anchor: str) -> None:
+        self.anchor = anchor
+        self.everything = f"(byobject ?{anchor})"
+        self._name = ""
+        self._indices = np.zeros(0, np.int64)  # PyMOL's index of each row
+        self._residues: list[tuple[str, int]] = []
+        self._swatch_indices: Sequence[int] = ()
+        self._dashes: set[str] = set()
+        self.find()
+
+    @classmethod
+    def of(cls, name: str) -> PymolStructure:
+        anchor = ANCHOR_PREFIX + uuid.uuid4().hex[:10]
+        cmd.select_list(anchor, name, [1], mode="index")
+        cmd.select(anchor, f"byobject ?{anchor}")
+        return cls(anchor)
+
+    def find(self) -> str:
+        """Look the object up through its anchor; "" once it is gone. This costs a full scan."""
+        self._name = "".join(cmd.get_object_list(f"?{self.anchor}")[:1])
+        while not self._name and self._dashes:
+            cmd.delete(self._dashes.pop())
+        return self._name
+
+    @property
+    def name(self) -> str:
+        return (
+            self._name if not self._name or self._name in cmd.get_names("objects") else self.find()
+        )
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.name)
+
+    @property
+    def state(self) -> int:
+        shown = cmd.get_setting_int("state", self.name)
+        return min(max(shown, 1), max(cmd.count_states(self.everything), 1))
+
+    def atoms(self) -> AtomTable:
+        found: list[tuple] = []
+        if self.find():
+            expression = f"add(({_FIELDS}, rank, ID, index))"
+            cmd.iterate_state(self.state, self.everything, expression, space={"add": found.append})
+        if not found:
+            raise DeepaccError(f"{self.name or 'the structure'} has no atoms")
+        rank, serial = (np.array([atom[field] for atom in found]) for field in (-3, -2))
+        order = _file_order([atom[:3] for atom in found], rank, serial)
+        columns = zip(*(found[row] for row in order.tolist()), strict=True)
+        segi, chain, resi, resv, resn, name, alt, q, elem, kind, b, charge, *xyz, _, _, index = (
+            columns
+        )
+        self._indices, self._residues = np.array(index), list(zip(chain, resv, strict=True))
+        return AtomTable(
+            chain, segi, resv, [text.lstrip("-0123456789") for text in resi], resn, name, alt, q,
+            np.array(xyz, np.float32).T.copy(),
+            element=elem, hetero=[text == "HETATM" for text in kind], b_factor=b, charge=charge,
+        )  # fmt: skip
+
+    def rows(self, indices: Sequence[int]) -> Rows:
+        """The rows of those atoms that are in the current state."""
+        return np.flatnonzero(np.isin(self._indices, indices))
+
+    def indices(self, rows: Rows) -> list[int]:
+        return self._indices[rows].tolist()
+
+    def selected(self) -> Rows:
+        active = filter(is_plain, cmd.get_names("public_selections", enabled_only=1))
+        found = [cmd.index(f"?{name} and {self.everything}") for name in active]
+        return self.rows([index for atoms in found for _, index in atoms])
+
+    def expression(self, rows: Rows | None) -> str:
+        """These atoms as a user would select them: by residue if that is exact, else by index."""
+        whole = self.name if is_plain(self.name) else self.everything
+        if rows is None or not len(rows):
+            return whole if rows is None else "none"
+        wanted = sorted(self.indices(rows))
+        by_index = f"{whole} and index {_spans(wanted)}"
+        residues = {self._residues[row] for row in rows.tolist()}
+        if not all(re.fullmatch(r"\w*", chain) for chain, _ in residues):
+            return by_index
+        parts = [
+            f"chain {chain or repr('')} and resi {_spans([number for _, number in same])}"
+            for chain, same in groupby(sorted(residues), lambda residue: residue[0])
+        ]
+        by_residue = f"{whole} and " + (parts[0] if len(parts) == 1 else f"({' or '.join(parts)})")
+        return by_residue if [index for _, index in cmd.index(by_residue)] == wanted else by_index
+
+    def swatches(self) -> Swatches:
+        found: list[tuple[int, int, str, int]] = []
+        cmd.iterate(self.everything, "add((index, ID, name, color))", space={"add": found.append})
+        row_of = {index: row for row, index in enumerate(self._indices.tolist())}
+        self._swatch_indices = [atom[0] for atom in found]
+        return Swatches(
+            [f"{serial} {name}" for _, serial, name, _ in found],
+            np.array([row_of.get(index, -1) for index in self._swatch_indices], np.int64),
+            [atom[-1] for atom in found],
+        )
+
+    def set_colours(self, codes: Sequence[int], undoable: bool) -> None:
+        by_index = dict(zip(self._swatch_indices, codes, strict=True))
+        cmd.alter(self.everything, "color = codes[index]", space={"codes": by_index})
+        cmd.recolor(self.everything)
+
+    def recoloured(self, code: int, rgb: int) -> int:
+        return _TRUE_COLOUR | rgb
+
+    def draw_pairs(self, group: str, pairs: Rows, rgb: int, labelled: bool) -> None:
+        name = f"deepacc_{group}"
+        cmd.delete(name)
+        for ends in self._indices[pairs].tolist():
+            first, second = (f"{self.everything} and index {index}" for index in ends)
+            cmd.distance(name, first, second, cutoff=1e6, label=int(labelled), zoom=0)
+        if len(pairs):
+            self._dashes.add(name)
+            cmd.set("dash_color", f"0x{rgb:06x}", name)
+            cmd.set("dash_radius", 0.12, name)
+            cmd.set("dash_gap", 0.45, name)
+
+    def set_shown(self, shown: bool) -> None:
+        # These commands take patterns, so an odd name could reach other objects.
+        if is_plain(name := self.find()):
+            (cmd.enable if shown else cmd.disable)(name)
+
+    def delete(self) -> None:
+        if name := self.find():
+            doomed = cmd.get_unused_name("deepacc_discarded")
+            cmd.set_name(name, doomed)
+            cmd.delete(doomed)
+
+
+def _spans(numbers: Sequence[int]) -> str:
+    """Sorted numbers in PyMOL's range syntax, where a minus sign needs a backslash."""
+    present = np.zeros(numbers[-1] - numbers[0] + 1, bool)
+    present[np.subtract(numbers, numbers[0])] = True
+    ends = (sorted({run[0] + numbers[0], run[-1] + numbers[0]}) for run in runs(present))
+    return "+".join("-".join(str(end).replace("-", r"\-") for end in pair) for pair in ends)
+
+
+def _file_order(
+    residues: Sequence[tuple[str, ...]], rank: NDArray[np.int64], serial: NDArray[np.int64]
+) -> Rows:
+    """Undo PyMOL's sorting, which mixes up chains that share an id and odd insertion codes.
+
+    `rank` is an atom's place in its file. Added atoms have none, and a mutated residue has ranks
+    from another file; these stay beside their neighbours in PyMOL's order.
+    """
+    order = np.lexsort((serial, rank))
+    repeated = np.zeros(len(rank), bool)
+    repeated[order[1:]] = (np.diff(rank[order]) == 0) & (rank[order[1:]] >= 0)
+    if not repeated.any() and rank.min() >= 0:
+        return order
+    place = rank.astype(float)
+    for _, same_chain in groupby(range(len(rank)), lambda row: residues[row][:2]):
+        groups = [list(rows) for _, rows in groupby(same_chain, residues.__getitem__)]
+        trusted = [
+            [] if repeated[rows].any() else [row for row in rows if rank[row] >= 0]
+            for rows in groups
+        ]
+        last = next((rank[rows].min() - 0.75 for rows in trusted if rows), np.inf)
+        for rows, known in zip(groups, trusted, strict=True):
+            last = rank[known].max() if known else last
+            place[[row for row in rows if row not in known]] = last + 0.5
+    return np.argsort(place, kind="stable")

@@ -1,0 +1,165 @@
+"""The two viewers without their windows, behind the few calls that tests shared by both need."""
+
+import os
+from functools import cache
+
+import numpy as np
+import pytest
+
+from deepacc_core import EXAMPLE
+
+IN_CHIMERAX = "CHIMERAX_TEST_HOME" in os.environ
+
+
+class Stage:
+    def __init__(self, plugin):
+        self.controller, self.viewer = plugin.controller, plugin.viewer
+        self.logged, self.said = [], []
+
+    def begin(self, monkeypatch):
+        """Start empty, and record the commands that clicks log and all that the plugin says."""
+        self.clear()
+        self.controller.reset()
+        self.logged.clear()
+        self.said.clear()
+        log_command = self.viewer.log_command
+
+        def record(verb, selections, **options):
+            self.logged.append(self.spell(verb, selections, options))
+            log_command(verb, selections, **options)
+
+        monkeypatch.setattr(self.viewer, "log_command", record)
+        monkeypatch.setattr(self.viewer, "inform", self.said.append)
+        monkeypatch.setattr(self.viewer, "warn", self.said.append)
+        return self
+
+    def finish(self):
+        """Wait for what a click started."""
+        while self.controller.runner.busy:
+            self.controller.runner.poll(0.05)
+
+    def open(self, path=EXAMPLE, name="target"):
+        self.load(path, name)
+        return next(each for each in self.viewer.structures() if each.name == name)
+
+    def selected_labels(self, structure):
+        reading = self.controller.read(structure)
+        marked = reading.residues_of(structure.selected())
+        return [reading.residues[index].label for index in np.flatnonzero(marked)]
+
+
+class PymolStage(Stage):
+    session_suffix = ".pse"
+
+    def __init__(self):
+        self.cmd = pytest.importorskip("pymol.cmd")
+        from deepacc_plugin.pymol import plugin, viewer
+
+        self.spell = viewer.spell
+        super().__init__(plugin.activate())
+
+    def clear(self):
+        self.cmd.reinitialize()
+
+    def load(self, path, name):
+        self.cmd.load(str(path), name)
+
+    def type(self, line):
+        assert self.cmd._parser.parse(line)
+
+    def select(self, structure, chain, first, last):
+        where = f"{structure.everything} and chain {chain} and resi {first}-{last}"
+        self.cmd.select("sele", where, enable=1)
+
+    def deselect(self):
+        self.cmd.delete("sele")
+
+    def move(self, structure, shift, residue=None):
+        where = f" and chain A and resi {residue}" if residue else ""
+        self.cmd.translate(list(shift), structure.everything + where, camera=0)
+
+    def rename(self, structure, name):
+        self.cmd.set_name(structure.name, name)
+
+    def is_shown(self, structure):
+        return structure.name in self.cmd.get_names(enabled_only=1)
+
+    def dashes(self, group):
+        """The coordinates of each dash's ends."""
+        if (name := f"deepacc_{group}") not in self.cmd.get_names():
+            return np.empty((0, 2, 3))
+        measures = self.cmd.get_session(name, partial=1)["names"][0][5][2][0]
+        return np.reshape(measures[1], (-1, 2, 3))
+
+    def save(self, path):
+        self.cmd.save(str(path))
+
+    def reopen(self, path):
+        self.cmd.load(str(path))
+
+
+class ChimeraxStage(Stage):
+    session_suffix = ".cxs"
+
+    def __init__(self):
+        import chimerax_session
+
+        self.library = chimerax_session
+        self.session = chimerax_session.start(os.environ["CHIMERAX_TEST_HOME"])
+        from deepacc_plugin.chimerax import plugin, viewer
+
+        self.spell = viewer.spell
+        super().__init__(plugin.plugin_for(self.session))
+
+    def clear(self):
+        self.session.reset()
+
+    def load(self, path, name):
+        self.library.open_structure(self.session, path).name = name
+
+    def type(self, line):
+        from chimerax.core.commands import run
+
+        return run(self.session, line)
+
+    def select(self, structure, chain, first, last):
+        self.type(f"select {structure.spec(None)}/{chain}:{first}-{last}")
+
+    def deselect(self):
+        self.type("select clear")
+
+    def move(self, structure, shift, residue=None):
+        atoms = structure.model.atoms
+        if residue:
+            atoms = atoms[(atoms.residues.chain_ids == "A") & (atoms.residues.numbers == residue)]
+        atoms.coords += shift
+
+    def rename(self, structure, name):
+        structure.model.name = name
+
+    def is_shown(self, structure):
+        return structure.model.display
+
+    def dashes(self, group):
+        name = f"deepacc {group.replace('_', ' ')}"
+        found = [each.pseudobonds for each in self.session.models if each.name == name]
+        return np.stack([end.coords for end in found[0].atoms], 1) if found else np.empty((0, 2, 3))
+
+    def save(self, path):
+        with open(path, "wb") as file:
+            self.session.save(file, version=3)
+
+    def reopen(self, path):
+        with open(path, "rb") as file:
+            self.session.restore(file)
+
+
+@cache
+def _shared_stage():
+    """One viewer, and so one worker, for all tests."""
+    return ChimeraxStage() if IN_CHIMERAX else PymolStage()
+
+
+@pytest.fixture
+def stage(monkeypatch):
+    return _shared_stage().begin(monkeypatch)
