@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..estogram import CENTRE_BIN
 from ..prediction import ChainPrediction
 
 SOUND_LDDT = 0.75  # a residue whose smoothed lDDT reaches this is never marked
@@ -16,17 +15,12 @@ LONGEST_JOINED_GAP = 2
 TERMINAL_REACH = 3
 
 
-def within_one_angstrom(prediction: ChainPrediction) -> NDArray[np.float32]:
-    """P_cen (L, L): the probability that a distance is wrong by at most 1 Å."""
-    return prediction.estogram[CENTRE_BIN - 1 : CENTRE_BIN + 2].sum(0, dtype=np.float32)
-
-
 def long_range_accuracy(prediction: ChainPrediction) -> NDArray[np.float32]:
-    """Each residue's mean P_cen over partners far along the chain; its lDDT if it has none."""
+    """Each residue's mean confidence over partners far along the chain; its lDDT if it has none."""
     order = np.arange(len(prediction.lddt), dtype=np.int32)
     far = np.abs(order[:, None] - order) >= LONG_RANGE
     partners = far.sum(1)
-    mean = within_one_angstrom(prediction).sum(1, where=far) / np.maximum(partners, 1)
+    mean = prediction.confidence().sum(1, where=far) / np.maximum(partners, 1)
     return np.where(partners > 0, mean, prediction.lddt).astype(np.float32)
 
 

@@ -1,0 +1,168 @@
+"""`refine`: from a structure to a refined one, chain by chain."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..atoms import AtomTable
+from ..errors import DeepaccError
+from ..executor import Executor, InProcess
+from ..files import PathLike
+from ..modelling.kernels import Array
+from ..prediction import Prediction
+from ..progress import Progress, silent, stage
+from ..protein import Protein
+from ..scoring import predict
+from .checkpoint import Checkpoint
+from .efforts import EFFORTS, Effort
+from .engines import check_engine
+from .moves import Context
+from .regions import unreliable_residues
+from .search import Search
+from .selection import selected_residues
+from .site import Mask
+from .whole_structure import WholeStructure
+
+
+@dataclass(frozen=True, eq=False)
+class Refinement:
+    """The result. Masks are over `protein.residues`; `atoms` is None if a Protein was given."""
+
+    protein: Protein
+    atoms: AtomTable | None
+    before: Prediction
+    after: Prediction
+    improved: bool  # if not, `protein` and `atoms` are the start
+    rebuilt: Mask
+    summary: str
+
+
+def refine(
+    structure: PathLike | AtomTable | Protein,
+    selection: str | ArrayLike | None = None,
+    *,
+    effort: str | Effort = "quick",
+    seed: int = 0,
+    model: PathLike = "standard",
+    distogram: PathLike | None = None,
+    prediction: Prediction | PathLike | None = None,
+    engine: str = "tmol",
+    executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
+    progress: Progress = silent,
+) -> Refinement:
+    """Rebuild and relax a selection, or else every chain that has unreliable regions.
+
+    `selection` is text such as "A:30-45,A:80-86" or a mask over the protein's residues.
+    `prediction` (an npz of DeepAccNet's will do) picks the first regions and restraints; scores
+    always come from `model`. `checkpoint` is a folder that lets the same call resume, and is
+    emptied when it ends. To cancel, raise from `progress`.
+    """
+    sizes = _effort(effort)
+    if seed < 0:
+        raise DeepaccError(f"the seed must be 0 or more, not {seed}")
+    check_engine(engine)
+    whole = WholeStructure(structure)
+    selected = None if selection is None else selected_residues(selection, whole.protein.residues)
+    guide = None if prediction is None else fitting_prediction(prediction, whole.protein)
+    before = predict(whole.protein, model, distogram, stage(progress, 0, 0.02))
+    guide = guide or before
+    wanted = [
+        index
+        for index, (span, chain) in enumerate(zip(whole.slices, guide.chains, strict=True))
+        if (unreliable_residues(chain) if selected is None else selected[span]).any()
+    ]
+
+    after, checkpoints = list(before.chains), []
+    rebuilt, held = np.zeros((2, len(whole.xyz)), bool)
+    for turn, index in enumerate(wanted):
+        site, span = whole.site(index, selected), whole.slices[index]
+        held[span] = site.held if selected is None else site.held & selected[span]
+        if not site.moving.any():
+            continue
+        context = Context(
+            site, sizes, engine, _anywhere(model), distogram and Path(distogram).resolve()
+        )
+        arrays = site.chain.xyz, site.moving, site.obstacles, guide.chains[index].lddt.round(2)
+        settings = index, seed, site.sequence, sizes, engine, context.model, context.distogram
+        checkpoints.append(Checkpoint(checkpoint, settings, arrays))
+        share = stage(progress, *np.interp([turn, turn + 1], [0, len(wanted)], [0.02, 1]))
+        search = Search(context, (seed, index), executor or InProcess(), checkpoints[-1], share)
+        for member in search.run(guide.chains[index]):
+            xyz = _only_changes(whole.start[span], site.chain.xyz, member.xyz)
+            predicted = context.predict(xyz)
+            if predicted.lddt.mean() > before.chains[index].lddt.mean():
+                whole.xyz[span], after[index], rebuilt[span] = xyz, predicted, member.rebuilt
+                break
+    for finished in checkpoints:
+        finished.discard()
+
+    improved = any(new is not old for new, old in zip(after, before.chains, strict=True))
+    result = Refinement(
+        protein=whole.refined_protein() if improved else whole.protein,
+        atoms=None if isinstance(structure, Protein) else whole.refined_atoms(),
+        before=before,
+        after=replace(before, chains=tuple(after)),
+        improved=improved,
+        rebuilt=rebuilt,
+        summary="",
+    )
+    return replace(result, summary=_summary(result, bool(wanted), selected, held))
+
+
+def fitting_prediction(source: Prediction | PathLike, protein: Protein) -> Prediction:
+    """The prediction, once it is known to have the protein's chains' lengths."""
+    prediction = source if isinstance(source, Prediction) else Prediction.load(source, protein)
+    theirs, ours = ([len(chain) for chain in one.chains] for one in (prediction, protein))
+    if theirs != ours:
+        raise DeepaccError(
+            f"the prediction's chains have {theirs} residues, the structure's {ours}"
+        )
+    return prediction
+
+
+def _effort(effort: str | Effort) -> Effort:
+    if isinstance(effort, Effort):
+        return effort
+    if effort not in EFFORTS:
+        raise DeepaccError(f"no effort named {effort!r}: choose {', '.join(EFFORTS)}")
+    return EFFORTS[effort]
+
+
+def _anywhere(model: PathLike) -> str:
+    """A model's name, or a path that also holds for a worker in another folder."""
+    named = str(model) in ("standard", "language", "published")
+    return str(model) if named else str(Path(model).resolve())
+
+
+def _only_changes(start: Array, completed: Array, refined: Array) -> Array:
+    """Atoms that were built only for the engine's sake go again."""
+    changed = (np.nan_to_num(refined) != np.nan_to_num(completed)).any((1, 2))
+    return np.where(changed[:, None, None], refined, start)
+
+
+def _summary(result: Refinement, tried: bool, selected: Mask | None, held: Mask) -> str:
+    before, after = result.before.lddt, result.after.lddt
+    if not tried:
+        return (
+            f"Nothing needs refining: no region is unreliable (predicted lDDT {before.mean():.2f})."
+        )
+    if result.improved:
+        text = f"Predicted lDDT {before.mean():.3f} -> {after.mean():.3f}"
+        if selected is not None:
+            text += (
+                f", in the selection {before[selected].mean():.3f} -> {after[selected].mean():.3f}"
+            )
+        text += f"; {result.rebuilt.sum()} residues rebuilt."
+    else:
+        text = f"Nothing beat the start (predicted lDDT {before.mean():.3f}), so it is unchanged."
+    if held.any():
+        residues = result.protein.residues
+        labels = [residues[index].label for index in np.flatnonzero(held)]
+        shown = ", ".join(labels[:8]) + (", ..." if len(labels) > 8 else "")
+        text += f" Held in place, being modified or bound to a metal or ligand: {shown}."
+    return text

@@ -1,0 +1,120 @@
+"""The evolutionary search over one chain: diversify, improve a pool, average."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import cycle
+
+import numpy as np
+
+from ..executor import Executor
+from ..prediction import ChainPrediction
+from ..progress import Progress
+from .averaging import average
+from .checkpoint import Checkpoint
+from .moves import Context, Move, Rebuild, Recombine, Regularise, make
+from .pool import FIRST_CUT, LAST_CUT, Member, best_partners, diverse_best
+from .restraints import RestraintSet
+
+RECOMBINE_EVERY = 5
+FIRST_MODEL_COST = 3  # for progress: a first model relaxes the whole chain, a later one a part
+
+
+class Search:
+    def __init__(
+        self,
+        context: Context,
+        seed: Sequence[int],
+        executor: Executor,
+        checkpoint: Checkpoint,
+        progress: Progress,
+    ) -> None:
+        self.context, self.seed, self.effort = context, tuple(seed), context.effort
+        self.executor, self.checkpoint, self.progress = executor, checkpoint, progress
+        effort = self.effort
+        recombinations = effort.rounds // RECOMBINE_EVERY
+        self.planned = FIRST_MODEL_COST + len(effort.searches) * (
+            FIRST_MODEL_COST * (effort.relaxed + effort.diversified)
+            + (effort.rounds - recombinations) * effort.parents * effort.children
+            + recombinations * effort.recombined * effort.partners
+        )
+        self.steps, self.done, self.best_lddt = 0, 0, 0.0
+
+    def run(self, prediction: ChainPrediction) -> list[Member]:
+        """The candidates for the result, in order of preference; `prediction` guides the first."""
+        site = self.context.site
+        start = self.context.judge(site.chain.xyz, np.zeros_like(site.moving))
+        assert start is not None
+        self._note(start, "Starting")
+        histories = [self._evolve(start, prediction, sets) for sets in self.effort.searches]
+        history = max(histories, key=lambda members: max((m.merit for m in members), default=0))
+        if not history:
+            return []
+        best, *others = sorted(history, key=lambda member: -member.merit)
+        mean = average(best.xyz, [member.xyz for member in (*others, start)], site.moving)
+        return [*self._make("Averaging", [Regularise(best, mean)], FIRST_MODEL_COST), best]
+
+    def _evolve(
+        self, start: Member, prediction: ChainPrediction, sets: Sequence[RestraintSet]
+    ) -> list[Member]:
+        """Every model that was ever in the pool."""
+        effort, strictness = self.effort, cycle(sets)
+        kinds = [None] * effort.relaxed + [bool(k % 2) for k in range(effort.diversified)]
+        moves: list[Move] = [Rebuild(start, prediction, kind, next(strictness)) for kind in kinds]
+        pool = self._survivors(self._make("Diversifying", moves, FIRST_MODEL_COST), 0)
+        history = {id(member): member for member in pool}
+        turns: dict[int, int] = {}
+        for number in range(1, effort.rounds + 1 if pool else 0):
+            if number % RECOMBINE_EVERY:
+                # Each turn as a parent costs a member some rank, so that all the good ones breed.
+                order = sorted(range(len(pool)), key=lambda k: k + turns.get(id(pool[k]), 0))
+                parents = [pool[k] for k in order[: effort.parents]]
+                turns |= {id(parent): turns.get(id(parent), 0) + 1 for parent in parents}
+                moves = [
+                    Rebuild(parent, None, False, next(strictness))
+                    for parent in parents
+                    for _ in range(effort.children)
+                ]
+            else:
+                moves = [
+                    Recombine(seed, partner, next(strictness))
+                    for k, seed in enumerate(pool[: effort.recombined])
+                    for partner in best_partners(seed, pool[:k] + pool[k + 1 :], effort.partners)
+                ]
+            children = self._make(f"Round {number} of {effort.rounds}", moves)
+            pool = self._survivors(pool + children, number)
+            history |= {id(member): member for member in pool}
+        return list(history.values())
+
+    def _survivors(self, members: list[Member], number: int) -> list[Member]:
+        cut = np.interp(number, [0, max(self.effort.rounds, 1)], [FIRST_CUT, LAST_CUT])
+        chosen = diverse_best(members, self.effort.pool, float(cut), self.context.site.moving)
+        return [members[index] for index in chosen]
+
+    def _make(self, label: str, moves: list[Move], cost: int = 1) -> list[Member]:
+        """The sound models that these moves give, in their order whichever finishes first."""
+        self.steps += 1
+        keys = [(self.steps, index) for index in range(len(moves))]
+        made = {key: self.checkpoint.load(key) for key in keys if self.checkpoint.holds(key)}
+        for member in made.values():
+            self._note(member, "Resuming", cost)
+        self._note(None, label)
+        waiting = [key for key in keys if key not in made]
+        tasks = ((moves[key[1]], self.seed + key) for key in waiting)
+        for index, member, error in self.executor.outcomes(partial(make, self.context), tasks):
+            if error:
+                raise error
+            made[waiting[index]] = member
+            self.checkpoint.save(waiting[index], member)
+            self._note(member, label, cost)
+        return [member for key in keys if (member := made[key]) is not None]
+
+    def _note(self, member: Member | None, label: str, cost: int = 0) -> None:
+        self.done += cost
+        if member is not None:
+            site = self.context.site
+            shown = site.moving if site.selected is None else site.selected
+            self.best_lddt = max(self.best_lddt, float(member.lddt[shown].mean()))
+        message = f"{label}; best predicted lDDT {self.best_lddt:.2f}"
+        self.progress(self.done / self.planned, message)

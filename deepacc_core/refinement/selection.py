@@ -1,0 +1,52 @@
+"""Selections such as A:30-45,A:80-86."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import DeepaccError
+from ..protein import Residue
+
+_SPAN = re.compile(r"(-?\d+)([A-Za-z]?)(?:-(-?\d+)([A-Za-z]?))?")
+
+
+def selected_residues(selection: str | ArrayLike, residues: Sequence[Residue]) -> NDArray[np.bool_]:
+    """A mask over the residues, from text or from a mask."""
+    if isinstance(selection, str):
+        return np.any([_part(part.strip(), residues) for part in selection.split(",")], axis=0)
+    mask = np.asarray(selection)
+    if mask.dtype != bool or mask.shape != (len(residues),):
+        raise DeepaccError(
+            f"a selection is text, or {len(residues)} booleans: one for each residue"
+        )
+    if not mask.any():
+        raise DeepaccError("the selection holds no protein residue")
+    return mask
+
+
+def _part(text: str, residues: Sequence[Residue]) -> NDArray[np.bool_]:
+    chains = list(dict.fromkeys(residue.chain for residue in residues))
+    chain, colon, span = text.rpartition(":")
+    if not colon and text and text in chains:
+        chain, span = text, ""
+    elif not colon and len(chains) == 1:
+        chain = chains[0]
+    found = _SPAN.fullmatch(span)
+    if not text or (span and not found):
+        raise DeepaccError(f"cannot read the selection {text!r}: write A:30-45, A:52B or A")
+    if chain not in chains:
+        problem = "names a chain that is not there" if colon else "needs a chain, as in A:30-45"
+        raise DeepaccError(f"{text!r} {problem}; the chains are {', '.join(map(repr, chains))}")
+    mask = np.array([residue.chain == chain for residue in residues])
+    if found:
+        first = int(found[1]), found[2]
+        number, insertion = (found[3], found[4]) if found[3] else (found[1], found[2])
+        last = int(number), insertion or "~"  # 52 takes in 52A
+        mask &= [first <= (residue.number, residue.insertion) <= last for residue in residues]
+    if not mask.any():
+        raise DeepaccError(f"the selection {text!r} matches no protein residue")
+    return mask
