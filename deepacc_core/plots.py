@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
@@ -108,7 +109,8 @@ def save_plot(
     prediction: Prediction, path: PathLike, comparison: Comparison | None = None, title: str = ""
 ) -> None:
     """Write the figure atomically, in the format that the path's suffix names."""
-    figure = Figure(figsize=(7 if comparison is None else 12, 8), layout="constrained")
+    layout = ConstrainedLayoutEngine(w_pad=0.15)
+    figure = Figure(figsize=(7.4 if comparison is None else 12.8, 8), layout=layout)
     draw_prediction(figure, prediction, comparison)
     if title:
         figure.suptitle(plain(title))
