@@ -103,7 +103,7 @@ def pair(controller: Controller, selections: Sequence[Selection]) -> Steps[None]
     structure.draw_pairs("pair", analysis.reading.beta_rows[ends][None], PAIR, labelled=True)
     distance, error, *_ = analysis.pair(*ends)
     verdict = "not predicted between chains" if error is None else f"expected error {error:+.1f} Å"
-    names = " to ".join(map(analysis.label, ends))
+    names = " to ".join(map(analysis.label, ends.tolist()))
     controller.viewer.inform(f"{names}: {distance:.1f} Å, {verdict}")
 
 

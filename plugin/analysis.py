@@ -186,7 +186,7 @@ class Analysis:
         Only pairs that lDDT counts, here or in the predicted true structure, are considered. A
         residue is in at most two, or one stray terminus would take them all.
         """
-        candidates = []
+        candidates: list[tuple[int, int, float]] = []
         for part, errors in zip(self.prediction.chain_slices, self.maps("error"), strict=True):
             points = beta_carbons(self.reading.xyz[part])
             distances = np.sqrt(sum((axis[:, None] - axis) ** 2 for axis in points.T))

@@ -32,6 +32,7 @@ class Controller:
         self.listeners: list[Callable[[], None]] = []
         self.runner = Runner(worker, self.changed)
         self.while_waiting: Callable[[], None] = lambda: None
+        self.is_waiting = False  # in `call`
         self.reset()
 
     def reset(self) -> None:
@@ -61,6 +62,7 @@ class Controller:
     def call(self, verb: str, selections: Sequence[Selection], **options: Any) -> Any:
         """Run a command to its end, and return its value or raise its error."""
         task = self._start(verb, selections, options, report=False)
+        self.is_waiting = True
         try:
             while not task.done:
                 self.runner.poll(0.02)
@@ -68,6 +70,8 @@ class Controller:
         except KeyboardInterrupt:
             self.runner.cancel()
             raise
+        finally:
+            self.is_waiting = False
         if task.error:
             raise task.error
         return task.value

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
@@ -85,7 +87,7 @@ class _RoundNumbers(Locator):
         self._numbers, self._spacing = numbers, spacing
 
     def __call__(self) -> Sequence[float]:
-        assert self.axis and self.axis.axes
+        assert isinstance(self.axis, Axis)
         low, high = sorted(self.axis.get_view_interval())
         inches = self.axis.axes.bbox.width / self.axis.axes.figure.dpi
         gap = (high - low) * self._spacing / max(inches, 0.1)
@@ -160,11 +162,18 @@ class ErrorFigure:
             each.axes.set(xlim=(left, left + side), ylim=(top + side, top))
         self.profile.set_xlim(left, left + side)
 
-    def zoom(self, factor: float, x: float, y: float) -> None:
-        """Magnify about a point, which stays where it is."""
+    def draw_data(self) -> None:
+        """Redraw inside the axes only. Text takes most of a full drawing's time."""
+        for axes in (*self.map_axes, self.profile):
+            data = sorted([*axes.images, *axes.collections, *axes.lines], key=Artist.get_zorder)
+            for artist in (axes.patch, *data, *axes.spines.values()):
+                axes.draw_artist(artist)
+
+    def zoomed(self, factor: float, x: float, y: float) -> Window:
+        """The window magnified about a point, which stays where it is."""
         left, top, side = self.window
         ratio = np.clip(side / factor, min(_FEWEST_RESIDUES, self.size), self.size) / side
-        self.look_at((x + (left - x) * ratio, y + (top - y) * ratio, side * ratio))
+        return x + (left - x) * ratio, y + (top - y) * ratio, side * ratio
 
     def mark(self, selected: NDArray[np.bool_]) -> None:
         """Mark the rows and columns of the selected residues."""
@@ -225,7 +234,7 @@ class ErrorFigure:
         bar.set_yticks(np.linspace(0, 1, len(labels)), [text.replace("-", "−") for text in labels])
         if scale.ticks[0] < 0:
             for height, text in ((0.25, "too close"), (0.75, "too far")):
-                centred = {"ha": "center", "va": "center", "rotation": 90}
+                centred: dict[str, Any] = {"ha": "center", "va": "center", "rotation": 90}
                 bar.text(4.4, height, text, fontsize=_FONT, color=INK, **centred)
         return bar
 
@@ -272,7 +281,7 @@ class ErrorFigure:
         pieces = list(np.stack([points[:-1], points[1:]], 1))
         axes.add_collection(LineCollection(pieces, colors=colours, linewidths=1.4, zorder=3))
 
-        keys = []
+        keys: list[Artist] = []
         if analysis.truth:
             true = np.insert(analysis.truth.lddt, breaks, np.nan)
             keys += axes.plot(x, true, color=INK, linewidth=0.8, label="true", zorder=4)
@@ -296,7 +305,13 @@ class ErrorFigure:
         for axes in (*self.map_axes, self.profile):
             _bands(axes, [(-0.5, self.size)], facecolor="white", alpha=0.72, zorder=9)
         axes = self.map_axes[0]
-        style = {"ha": "center", "va": "center", "fontsize": 13, "color": INK, "zorder": 10}
+        style: dict[str, Any] = {
+            "ha": "center",
+            "va": "center",
+            "fontsize": 13,
+            "color": INK,
+            "zorder": 10,
+        }
         axes.text(0.5, 0.5, "Out of date", transform=axes.transAxes, **style)
 
 

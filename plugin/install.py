@@ -83,4 +83,5 @@ def find_chimerax() -> str | None:
     installed = [
         str(file) for place, pattern in _CHIMERAX_PLACES for file in Path(place).glob(pattern)
     ]
-    return next(filter(None, on_path + sorted(installed, key=os.path.getmtime, reverse=True)), None)
+    installed.sort(key=os.path.getmtime, reverse=True)
+    return next(filter(None, [*on_path, *installed]), None)

@@ -81,6 +81,10 @@ class Selection(NamedTuple):
 
 
 class Viewer(ABC):
+    def is_occupied(self) -> bool:
+        """Whether a question would have to wait, as it does while a ray-traced image is made."""
+        return False
+
     @abstractmethod
     def structures(self) -> list[Structure]: ...
 

@@ -30,6 +30,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     while True:
         request = inbox.get()
+        reply: Message
         try:
             if request["version"] != __version__:
                 raise DeepaccError(

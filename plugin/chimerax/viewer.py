@@ -101,9 +101,11 @@ def spell(verb: str, selections: Sequence[Selection], options: dict[str, object]
         return f"select {where}" if verb == "select" else f"view {where} clip false"
     words = ["deepacc", verb, where]
     for name, value in options.items():
-        is_structure = isinstance(value, ChimeraxStructure)
         words += [name] * (COMMANDS[verb].scope is not Scope.NOTHING)
-        words += [value.spec(None) if is_structure else StringArg.unparse(str(value))]
+        if isinstance(value, Structure):
+            words.append(_spec([Selection(value)]))
+        else:
+            words.append(StringArg.unparse(str(value)))
     return " ".join(filter(None, words))
 
 

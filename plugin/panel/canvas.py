@@ -17,6 +17,7 @@ from .qt import Qt, QtCore, QtGui
 
 _CLICK_SLACK = 4  # pixels that the pointer may move in a click
 _ZOOM_STEP = 1.3
+_REST = 120  # ms without movement, after which the labels catch up
 
 
 class Spot(NamedTuple):
@@ -47,15 +48,13 @@ class Canvas(FigureCanvasQTAgg):
         self._hover: Spot | None = None
         self._press: Spot | None = None
         self._panned_from: Window | None = None
-        for name, handler in {
-            "resize_event": self._resized,
-            "scroll_event": self._scrolled,
-            "button_press_event": self._pressed,
-            "motion_notify_event": self._moved,
-            "button_release_event": self._released,
-            "figure_leave_event": self._left,
-        }.items():
-            self.mpl_connect(name, handler)
+        self._settle = QtCore.QTimer(self, singleShot=True, interval=_REST, timeout=self.draw_idle)
+        self.mpl_connect("resize_event", self._resized)
+        self.mpl_connect("scroll_event", self._scrolled)
+        self.mpl_connect("button_press_event", self._pressed)
+        self.mpl_connect("motion_notify_event", self._moved)
+        self.mpl_connect("button_release_event", self._released)
+        self.mpl_connect("figure_leave_event", self._left)
 
     def display(self, analysis: Analysis | None, kind: str, palette: Palette) -> None:
         """Draw an analysis. The zoom is kept while the residues stay the same."""
@@ -76,6 +75,15 @@ class Canvas(FigureCanvasQTAgg):
             self.drawing.look_at(window or (-0.5, -0.5, self.drawing.size))
             self._on_window(self.drawing.window)
             self.draw_idle()
+
+    def glide_to(self, window: Window) -> None:
+        """As `look_at`, but quick enough to follow the pointer."""
+        if self.drawing:
+            self.drawing.look_at(window)
+            self._on_window(self.drawing.window)
+            self.drawing.draw_data()
+            self.update()
+            self._settle.start()
 
     def point(self, axes: Axes, x: float, y: float) -> Any:
         """Where a point in the data of `axes` lies in this widget."""
@@ -106,7 +114,9 @@ class Canvas(FigureCanvasQTAgg):
     def _box(self, axes: Axes, columns: range | None, rows: range | None = None) -> Any:
         """The rectangle of these residues, at least a pixel wide; None spans the axes."""
         xs, ys = (
-            np.clip([span.start - 0.5, span.stop - 0.5], *sorted(limits)) if span else limits
+            np.clip([span.start - 0.5, span.stop - 0.5], min(limits), max(limits))
+            if span
+            else limits
             for span, limits in ((columns, axes.get_xlim()), (rows, axes.get_ylim()))
         )
         corners = (self.point(axes, x, y) for x, y in zip(xs, ys, strict=True))
@@ -143,8 +153,8 @@ class Canvas(FigureCanvasQTAgg):
             _, top, side = self.drawing.window
             # A touchpad reports pixels where a wheel reports notches.
             factor = _ZOOM_STEP ** float(np.clip(event.step, -1, 1))
-            self.drawing.zoom(factor, spot.column, top + side / 2 if spot.row is None else spot.row)
-            self.look_at(self.drawing.window)
+            row = top + side / 2 if spot.row is None else spot.row
+            self.glide_to(self.drawing.zoomed(factor, spot.column, row))
 
     def _pressed(self, event: Any) -> None:
         self._press = None
@@ -157,7 +167,7 @@ class Canvas(FigureCanvasQTAgg):
         if (press := self._press) and self._panned_from:
             left, top, side = self._panned_from
             across, up = np.subtract((event.x, event.y), press.pixel) * side / press.axes.bbox.width
-            self.look_at((left - across, top + up * (press.row is not None), side))
+            self.glide_to((left - across, top + up * (press.row is not None), side))
             return
         spot = self._hover = self._spot(event)
         self._on_hover(*((spot.column, spot.row) if spot else (None, None)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..viewer import Structure
 
 _TICK = 40  # ms
 _QUICKEST_CHECK = 0.4  # s
+_NOTICEABLE = 0.7  # s
 _PATIENCE = 50  # looking for edits takes at most one part in this many of the time
 
 
@@ -23,15 +25,22 @@ class Clock:
         self._controller, self._application = controller, application
         self._released = qt_core.Qt.MouseButton.NoButton
         self._unchecked: list[Structure] = []
-        self._next_check = 0.0
+        self._next_check = self._panel_due = 0.0
         self.timer = qt_core.QTimer(application, interval=_TICK, timeout=self._tick)
         self.timer.start()
         controller.while_waiting = application.processEvents
 
     def _tick(self) -> None:
         controller = self._controller
+        if controller.viewer.is_occupied():
+            return
         controller.runner.poll()
         started = time.monotonic()
+        if not controller.runner.busy or controller.is_waiting:
+            self._panel_due = started + _NOTICEABLE
+        elif started > self._panel_due:
+            self._panel_due = math.inf
+            controller.viewer.show_panel()  # for its progress bar and Cancel
         # A held button means a drag, which must stay smooth.
         if started < self._next_check or self._application.mouseButtons() != self._released:
             return

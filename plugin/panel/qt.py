@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
-
-from matplotlib.backends import qt_compat
 
 from ..resources import resource
 
-QtCore: Any = qt_compat.QtCore
-QtGui: Any = qt_compat.QtGui
-QtWidgets: Any = qt_compat.QtWidgets
-Qt: Any = QtCore.Qt
+_binding = import_module("matplotlib.backends.qt_compat")
+QtCore, QtGui, QtWidgets = _binding.QtCore, _binding.QtGui, _binding.QtWidgets
+Qt = QtCore.Qt
 
 
 def icon(name: str) -> Any:

@@ -87,7 +87,7 @@ class Panel(QtWidgets.QWidget):
 
     def follow_viewer(self) -> None:
         """Mark what is selected in 3D, and list what is open."""
-        if not self.isVisible():
+        if not self.isVisible() or self.controller.viewer.is_occupied():
             return
         self._list_structures()
         structure, drawing = self.controller.current, self.canvas.drawing
@@ -118,7 +118,8 @@ class Panel(QtWidgets.QWidget):
     def _build_buttons(self) -> Any:
         more = button("More", None, "Palette, reference, figure, export", None)
         menu = QtWidgets.QMenu(more)
-        menu.aboutToShow.connect(lambda: (menu.clear(), self.fill_menu(menu)))
+        menu.aboutToShow.connect(menu.clear)
+        menu.aboutToShow.connect(lambda: self.fill_menu(menu))
         more.setMenu(menu)
         more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
         more.setPopupMode(QtWidgets.QToolButton.ToolButtonPopupMode.InstantPopup)

@@ -14,7 +14,7 @@ from pymol import cmd
 from pymol.Qt import QtCore, QtGui, QtWidgets
 
 from ..palettes import Palette
-from .viewer import LEGEND
+from .viewer import LEGEND, is_occupied
 
 _SIZE = (248, 62)
 _MARGIN = 14
@@ -31,6 +31,8 @@ class Legend(QtWidgets.QWidget):
         self._follow()
 
     def _follow(self) -> None:
+        if is_occupied():
+            return
         self.setVisible(LEGEND in {*cmd.get_names()} - {*cmd.get_names(enabled_only=1)})
         bottom = self.parentWidget().height() - _PROMPT_HEIGHT - _MARGIN
         self.move(_MARGIN, bottom - self.height())

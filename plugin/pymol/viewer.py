@@ -26,10 +26,22 @@ def main_window() -> Any:
     return getattr(sys.modules.get("pmg_qt.pymol_qt_gui"), "window", None)
 
 
+def is_occupied() -> bool:
+    if not cmd.lock_attempt():
+        return True
+    try:
+        return bool(cmd.get_modal_draw())
+    finally:
+        cmd.unlock(-1)
+
+
 class PymolViewer(Viewer):
     def __init__(self, show_panel: Callable[[], bool]) -> None:
         self._show_panel = show_panel
         self._known: list[PymolStructure] = []
+
+    def is_occupied(self) -> bool:
+        return is_occupied()
 
     def structures(self) -> list[Structure]:
         # A familiar name on unlisted atoms is a new object that has taken a deleted one's name.

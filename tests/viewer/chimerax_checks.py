@@ -10,7 +10,7 @@ import pytest
 from chimerax.core.commands import Command
 from chimerax.core.errors import UserError
 from test_controller import colours
-from test_panel import QtWidgets, application  # noqa: F401
+from test_panel import QtWidgets, application
 
 import deepacc_plugin
 from deepacc_core import EXAMPLE
@@ -29,7 +29,7 @@ def test_the_installed_bundle_is_found_with_all_that_it_declares(info):
     assert Path(deepacc_plugin.__file__).is_relative_to(os.environ["CHIMERAX_TEST_HOME"])
     assert {command.name for command in info.commands} == {f"deepacc {verb}" for verb in COMMANDS}
     assert [tool.name for tool in info.tools] == ["deepacc"]
-    page = Path(info.get_path("docs/user/commands/deepacc.html")).read_text()
+    page = Path(info.get_path("docs/user/commands/deepacc.html")).read_text("utf-8")
     for verb, command in COMMANDS.items():
         entry = page.partition(f'id="{verb}"')[2].partition("</dt>")[0]
         assert entry and all(f"<b>{name}</b>" in entry for name in {*command.options} - {"name"})
@@ -124,10 +124,11 @@ def test_chimerax_accepts_the_legends_command(stage, palette):
     Command(stage.session).run(key_command(PALETTES[palette]), log_only=True)
 
 
-def test_the_tool_fills_a_window_and_its_context_menu(stage, application, monkeypatch):  # noqa: F811
+def test_the_tool_fills_a_window_and_its_context_menu(stage, monkeypatch):
     """The library has no MainToolWindow, so a stand-in gives the members that the tool uses."""
     from deepacc_plugin.chimerax.tool import Tool
 
+    application()
     placed = []
     window = types.SimpleNamespace(ui_area=QtWidgets.QWidget(), manage=placed.append)
     ui = types.SimpleNamespace(MainToolWindow=lambda tool: window)

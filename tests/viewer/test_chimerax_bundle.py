@@ -68,7 +68,17 @@ def test_the_bundle_builds_and_works_in_chimerax(run_cli, tmp_path, example_prot
     }
     environment.pop("QT_API", None)
     files = [HERE / name for name in ("chimerax_checks.py", "test_controller.py", "test_panel.py")]
-    options = ["-q", "--tb=short", "--confcutdir", HERE, "-c", os.devnull, "-p", "no:cacheprovider"]
+    options = [
+        "-q",
+        "--tb=short",
+        "--disable-warnings",
+        "--confcutdir",
+        HERE,
+        "-c",
+        os.devnull,
+        "-p",
+        "no:cacheprovider",
+    ]
     tested = subprocess.run(
         [PYTHON, "-m", "pytest", *options, *files],
         cwd=tmp_path, env=environment, capture_output=True, text=True,

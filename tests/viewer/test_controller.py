@@ -165,7 +165,7 @@ def test_exports_and_figures_are_written(stage, tmp_path):
         rows = list(csv.DictReader(file))
     assert np.allclose([float(row["lddt"]) for row in rows], lddt, atol=1e-3)
     run(stage, "map", file=str(tmp_path / "map.svg"))
-    assert "Expected error" in (tmp_path / "map.svg").read_text()
+    assert "Expected error" in (tmp_path / "map.svg").read_text("utf-8")
     with pytest.raises(DeepaccError, match="png"):
         run(stage, "map", file=str(tmp_path / "map.pdb"))
 

@@ -1,6 +1,6 @@
 """The panel, off screen: with PyMOL and PyQt5, and from test_chimerax_bundle with PyQt6."""
 
-import os
+from functools import cache
 from importlib import import_module
 
 import numpy as np
@@ -19,16 +19,16 @@ QTest, Qt = import_module(f"{BINDING}.QtTest").QTest, QtCore.Qt
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
-@pytest.fixture(scope="session")
+@cache
 def application():
-    os.environ.pop("QT_QPA_PLATFORM", None)
     return QtWidgets.QApplication(["test", "-platform", "offscreen"])
 
 
 @pytest.fixture
-def panel(application, stage):
+def panel(stage):
     from deepacc_plugin.panel.window import Panel
 
+    application()
     stage.open()
     made = Panel(stage.controller)
     assert isinstance(made, QtWidgets.QWidget)
@@ -36,10 +36,11 @@ def panel(application, stage):
     made.show()
     press(made, "Colour")
     stage.finish()
-    application.processEvents()
+    application().processEvents()
     yield made
     made.detach()
-    made.close()
+    made.deleteLater()
+    application().sendPostedEvents(None, QtCore.QEvent.Type.DeferredDelete)
 
 
 def press(panel, text):

@@ -1,5 +1,7 @@
 """What is particular to PyMOL: its parser, menus, states, names and sorting."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from test_controller import beta_colours, write_model
@@ -125,11 +127,14 @@ def test_restoring_leaves_a_users_later_colours_and_removes_the_legend(stage):
 def test_every_menu_colours(stage, menu, arguments, coloured):
     structure = stage.open(name="protease")
     before = beta_colours(stage, structure)
-    cmd.select("loop", "chain A and resi 35-43")
+    cmd.select("loop", "chain A and resi 35-43", enable=1)
+    stage.open(name="hidden")
+    cmd.disable("hidden")
     rows = getattr(pymol.menu, menu)(cmd, *arguments)
     stage.type(next(action for _, label, action in rows if label == "Colour by accuracy"))
     stage.finish()
     assert (beta_colours(stage, structure) != before).sum() == coloured
+    assert "loop" in cmd.get_names("selections", enabled_only=1)
     cmd.deepacc_restore()
     stage.type(stage.logged[-1])
     assert (beta_colours(stage, structure) != before).sum() == coloured
@@ -168,6 +173,15 @@ def test_a_partial_load_and_a_session_without_results_leave_nothing_wrong(stage,
     assert stage.controller.current.name == "target"
     cmd.load(path)
     assert not stage.controller.analyses
+
+
+def test_a_session_in_the_first_format_still_opens(stage):
+    """Residues 1-20 of the example, coloured over green. Never regenerate this file."""
+    stage.reopen(Path(__file__).with_name("session_format_1.pse"))
+    analysis = stage.controller.analysis
+    assert not analysis.stale and analysis.prediction.chains[0].estogram.shape == (15, 20, 20)
+    cmd.deepacc_restore()
+    assert set(beta_colours(stage, stage.controller.current)) == {cmd.get_color_index("green")}
 
 
 @pytest.mark.parametrize(

@@ -215,6 +215,25 @@ def refine_the_selection(user):
     user.wait_for(lambda: "1hpv" not in user.cmd.get_names(enabled_only=1))
 
 
+def rank_and_compare(user):
+    from deepacc_core import EXAMPLE
+
+    user.ask(lambda: user.cmd.load(str(EXAMPLE), "crystal", zoom=0))
+    user.ask(lambda: user.cmd.deselect() or user.cmd.disable("crystal"))
+    user.ask(lambda: user.window.lineedit.setText("deepacc_rank") or user.window.doPrompt())
+    assert user.controller.runner.busy, "a typed command must give the prompt back at once"
+    user.wait_for(lambda: user.controller.ranking)
+    assert user.ask(lambda: user.controller.ranking.rows[-1].structure.name) == "1hpv"
+    user.type("deepacc_compare 1hpv, crystal")
+    user.wait_for(lambda: user.controller.analysis.truth)
+    user.type("deepacc_show 1hpv; deepacc_worst 1hpv and chain A and resi 35-43, 12")
+    user.wait_for(lambda: "deepacc_too_far" in user.cmd.get_names())
+    user.move_on_map(LOOP[4] - 1, 76)
+    user.photograph("compare")
+    user.type("deepacc_worst count=0; deepacc_show 1hpv_refined")
+    user.wait_for(lambda: user.controller.current.name == "1hpv_refined")
+
+
 def save_and_reopen(user, colours):
     lddt = user.controller.analysis.lddt
     user.type("save refined.pse")
@@ -240,6 +259,7 @@ def walk(user):
         pull_a_loop_out_of_place(user)
         drag_on_the_map(user)
         refine_the_selection(user)
+        rank_and_compare(user)
         save_and_reopen(user, colours)
         log = user.ask(user.window.browser.toPlainText)
         assert "PyMOL>deepacc_refine 1hpv and chain A and resi 35-43, effort=quick" in log
