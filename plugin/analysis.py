@@ -120,10 +120,15 @@ class Analysis:
         return cls(reading, source, prediction, message["neighbours"])
 
     def message(self) -> Message:
-        """What the worker's `score` job gave, with the residues' present names."""
-        prediction = from_arrays(to_arrays(self.prediction), self.reading.protein)
-        arrays = to_arrays(prediction) | {"lddt": self.lddt}
+        """As the worker's `score` job gives it."""
+        arrays = to_arrays(self.prediction) | {"lddt": self.lddt}
         return {"prediction": arrays, "neighbours": self.neighbours}
+
+    def follow(self, reading: Reading) -> None:
+        """Take on a later reading that scores alike, and its residues' names."""
+        if reading.residues != self.reading.residues:
+            self.prediction = from_arrays(self.message()["prediction"], reading.protein)
+        self.reading = reading
 
     @cached_property
     def lddt(self) -> NDArray[np.float32]:

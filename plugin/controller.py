@@ -126,7 +126,10 @@ class Controller:
             f"{structure.name}: predicted Cβ lDDT {analysis.prediction.global_lddt:.2f} "
             f"over {len(analysis.lddt)} residues ({analysis.prediction.model})"
         )
-        if left_out := describe_left_out(now.protein.left_out):
+        left_out = describe_left_out(now.protein.left_out)
+        if left_out and (
+            earlier is None or earlier.reading.protein.left_out != now.protein.left_out
+        ):
             self.viewer.inform(f"{structure.name}: not scored: {left_out}")
         return analysis
 
@@ -182,7 +185,7 @@ class Controller:
         reading = self._readings.get(structure)
         stale = reading is None or not analysis.reading.scores_like(reading)
         if reading and not stale:
-            analysis.reading = reading
+            analysis.follow(reading)
         if stale != analysis.stale:
             analysis.stale = stale
             self.show_scores(structure)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-TOO_FAR, TOO_CLOSE, PAIR = 0xE03A30, 0x3585F0, 0xFFD21F
+TOO_FAR, TOO_CLOSE, PAIR = 0xE03A30, 0x3585F0, 0xE0339B
 _STEPS = 100
 
 

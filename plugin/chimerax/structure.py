@@ -75,12 +75,9 @@ class ChimeraxStructure(Structure):
 
     def swatches(self) -> Swatches:
         atoms, residues = self.collection(), self.model.residues
-        places = zip(residues.chain_ids, residues.numbers, residues.insertion_codes, strict=True)
-        labels = [f"{chain}:{number}{code}" for chain, number, code in places]
-        owners = np.repeat(labels, residues.num_atoms).tolist()
-        keys = [f"{label}@{name}" for label, name in zip(owners, atoms.names, strict=True)]
-        keys += [f"{label} {part}" for part in ("ribbon", "ring") for label in labels]
         first_atoms = np.cumsum(residues.num_atoms, dtype=np.int64) - residues.num_atoms.astype(int)
+        keys = list(map("{} {}".format, atoms.serial_numbers.tolist(), atoms.names))
+        keys += [f"{keys[row]} {part}" for part in ("ribbon", "ring") for row in first_atoms]
         rgba = np.concatenate([getattr(*each) for each in self._coloured()]).astype(np.int64)
         return Swatches(
             keys,

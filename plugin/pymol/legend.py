@@ -42,10 +42,9 @@ class Legend(QtWidgets.QWidget):
 
     def paintEvent(self, event: Any) -> None:
         painter, centred = QtGui.QPainter(self), QtCore.Qt.AlignmentFlag.AlignCenter
-        painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
         painter.setPen(QtGui.QColor("#d5dae0"))
         painter.setBrush(QtGui.QColor("white"))
-        painter.drawRoundedRect(QtCore.QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
+        painter.drawRect(QtCore.QRectF(self.rect()))
         font = painter.font()
         font.setPixelSize(12)
         painter.setFont(font)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 
 import numpy as np
@@ -19,12 +20,31 @@ from ..viewer import Rows, Structure, Swatches
 
 ANCHOR_PREFIX = "_deepacc_"
 _TRUE_COLOUR = 0x40000000  # marks a colour index that is itself 0xRRGGBB
+_DASH_STYLE = {
+    "dash_radius": 0.14,
+    "dash_gap": 0.6,
+    "dash_length": 0.4,
+    "label_position": (0, 1.5, 15),
+}
 _FIELDS = "segi, chain, resi, resv, resn, name, alt, q, elem, type, b, formal_charge, x, y, z"
 
 
 def is_plain(name: str) -> bool:
     """Whether PyMOL would read this name as a name, and not as a pattern or an expression."""
     return bool(re.fullmatch(r"\w[\w.\-]*", name, re.ASCII)) and cmd.get_legal_name(name) == name
+
+
+def active_selections() -> list[str]:
+    return list(filter(is_plain, cmd.get_names("public_selections", enabled_only=1)))
+
+
+@contextmanager
+def selection_kept() -> Iterator[None]:
+    """PyMOL deselects whenever an object is made, even a legend or a dash."""
+    active = active_selections()
+    yield
+    for name in active:
+        cmd.enable(name)
 
 
 class PymolStructure(Structure):
@@ -101,8 +121,7 @@ class PymolStructure(Structure):
         return self._indices[rows].tolist()
 
     def selected(self) -> Rows:
-        active = filter(is_plain, cmd.get_names("public_selections", enabled_only=1))
-        found = [cmd.index(f"?{name} and {self.everything}") for name in active]
+        found = [cmd.index(f"?{name} and {self.everything}") for name in active_selections()]
         return self.rows([index for atoms in found for _, index in atoms])
 
     def expression(self, rows: Rows | None) -> str:
@@ -141,6 +160,7 @@ class PymolStructure(Structure):
     def recoloured(self, code: int, rgb: int) -> int:
         return _TRUE_COLOUR | rgb
 
+    @selection_kept()
     def draw_pairs(self, group: str, pairs: Rows, rgb: int, labelled: bool) -> None:
         name = f"deepacc_{group}"
         cmd.delete(name)
@@ -150,8 +170,8 @@ class PymolStructure(Structure):
         if len(pairs):
             self._dashes.add(name)
             cmd.set("dash_color", f"0x{rgb:06x}", name)
-            cmd.set("dash_radius", 0.12, name)
-            cmd.set("dash_gap", 0.45, name)
+            for setting, value in _DASH_STYLE.items():
+                cmd.set(setting, value, name)
 
     def set_shown(self, shown: bool) -> None:
         # These commands take patterns, so an odd name could reach other objects.

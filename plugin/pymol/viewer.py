@@ -15,7 +15,7 @@ from deepacc_core.errors import DeepaccError
 
 from ..palettes import Palette, channels
 from ..viewer import Selection, Structure, Viewer
-from .structure import ANCHOR_PREFIX, PymolStructure, is_plain
+from .structure import ANCHOR_PREFIX, PymolStructure, is_plain, selection_kept
 
 LEGEND = "deepacc_lDDT"
 _LISTED = ANCHOR_PREFIX + "listed"  # lets one scan vouch for all objects
@@ -104,6 +104,7 @@ class PymolViewer(Viewer):
         added = self.structure(name)
         if like.exists:
             _place_like(added, like)
+            _dress_like(added, like)
         return added
 
     def select(self, selection: Selection) -> None:
@@ -112,6 +113,7 @@ class PymolViewer(Viewer):
     def zoom(self, selection: Selection) -> None:
         cmd.zoom(_expression([selection]), 4, state=-1, animate=-1)
 
+    @selection_kept()
     def show_legend(self, palette: Palette | None) -> None:
         if palette is None:
             cmd.delete(LEGEND)
@@ -165,6 +167,22 @@ def _literal(text: str) -> str:
 def _expression(selections: Sequence[Selection]) -> str:
     parts = [each.expression(rows) for each, rows in selections if isinstance(each, PymolStructure)]
     return " or ".join(parts)
+
+
+def _dress_like(added: PymolStructure, like: PymolStructure) -> None:
+    """Copy representations, secondary structure and ligands' colours. New atoms follow their Cα."""
+    looks: dict[tuple[str, str, str], tuple[int, str, int]] = {}
+    keep = "keep((chain, resi, name), (reps, ss, color))"
+    cmd.iterate(like.everything, keep, space={"keep": looks.__setitem__})
+
+    def look(chain: str, resi: str, name: str, own: tuple[int, str, int]) -> tuple[int, str, int]:
+        return looks.get((chain, resi, name)) or looks.get((chain, resi, "CA"), own)
+
+    dress = "(reps, ss, color) = look(chain, resi, name, (reps, ss, color))"
+    cmd.alter(f"{added.everything} and not polymer", dress, space={"look": look})
+    dress = "(reps, ss) = look(chain, resi, name, (reps, ss, color))[:2]"
+    cmd.alter(f"{added.everything} and polymer", dress, space={"look": look})
+    cmd.rebuild(added.everything)
 
 
 def _place_like(added: PymolStructure, like: PymolStructure) -> None:

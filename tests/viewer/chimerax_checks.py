@@ -91,6 +91,18 @@ def test_colouring_and_restoring_can_be_undone_and_keep_transparency(stage):
         assert colours(structure) == expected
 
 
+def test_colours_are_restored_after_the_structure_is_saved_as_pdb(stage, tmp_path):
+    from chimerax.pdb import save_pdb
+
+    structure = stage.open()
+    stage.type("delete /A:1-3")
+    before = colours(structure)
+    stage.type("deepacc color")
+    save_pdb(stage.session, str(tmp_path / "saved.pdb"))
+    stage.type("deepacc restore")
+    assert colours(structure) == before
+
+
 def test_mistakes_are_user_errors(stage):
     stage.open()
     for command, message in (("color /Z", "matches no atoms"), ("pair /A:1-3", "two residues")):

@@ -81,6 +81,10 @@ class PymolStage(Stage):
     def rename(self, structure, name):
         self.cmd.set_name(structure.name, name)
 
+    def remove_waters_and_renumber(self, structure, offset):
+        self.cmd.remove("solvent")
+        self.cmd.alter(structure.everything, f"resv += {offset}")
+
     def is_shown(self, structure):
         return structure.name in self.cmd.get_names(enabled_only=1)
 
@@ -136,6 +140,11 @@ class ChimeraxStage(Stage):
 
     def rename(self, structure, name):
         structure.model.name = name
+
+    def remove_waters_and_renumber(self, structure, offset):
+        self.type("delete solvent")
+        for residue in structure.model.residues[::-1]:
+            residue.number += offset
 
     def is_shown(self, structure):
         return structure.model.display

@@ -94,6 +94,12 @@ def test_results_survive_a_rigid_move_and_a_rename_and_go_with_a_deletion(stage)
     stage.move(structure, (20, -7, 3))
     stage.rename(structure, "renamed")
     assert run(stage, "color") == {"renamed": prediction}
+    stage.remove_waters_and_renumber(structure, 100)
+    assert np.shares_memory(*(each.chains[0].estogram for each in (prediction, run(stage, "map"))))
+    assert stage.controller.analysis.label(0) == "Pro A:101"
+    assert run(stage, "map").residues[0].label == "A:101"
+    run(stage, "restore")
+    assert not set(beta_colours(stage, structure)) & set(PALETTES["safe"].table)
     structure.delete()
     successor = stage.open(name="renamed")
     stage.controller.prune()

@@ -119,7 +119,9 @@ def test_hovering_describes_a_pair_and_shows_its_histogram(panel, stage):
 
 
 def test_a_click_draws_the_pair_and_logs_a_command_that_does_too(panel, stage):
+    stage.select(stage.controller.current, "B", 5, 6)
     drag(panel, *[on_map(panel, 24, 83)] * 2)
+    assert stage.selected_labels(stage.controller.current) == ["B:5", "B:6"]
     (ends,) = stage.dashes("pair")
     distance = stage.controller.analysis.pair(24, 83).distance
     assert np.linalg.norm(ends[0] - ends[1]) == pytest.approx(distance, abs=1e-3)

@@ -127,9 +127,9 @@ def test_restoring_leaves_a_users_later_colours_and_removes_the_legend(stage):
 def test_every_menu_colours(stage, menu, arguments, coloured):
     structure = stage.open(name="protease")
     before = beta_colours(stage, structure)
-    cmd.select("loop", "chain A and resi 35-43", enable=1)
     stage.open(name="hidden")
     cmd.disable("hidden")
+    cmd.select("loop", "protease and chain A and resi 35-43", enable=1)
     rows = getattr(pymol.menu, menu)(cmd, *arguments)
     stage.type(next(action for _, label, action in rows if label == "Colour by accuracy"))
     stage.finish()
@@ -154,13 +154,17 @@ def test_a_name_with_spaces_quotes_and_semicolons_stays_text(stage):
     assert bystander.exists and stage.is_shown(bystander) and not structure.exists
 
 
-def test_a_refined_object_lies_where_a_matrix_has_put_the_original(stage):
+def test_a_refined_object_takes_the_place_and_the_look_of_the_original(stage):
     original = stage.open()
+    cmd.hide("everything", "solvent")
+    cmd.show("spheres", "chain A and resi 25")
     cmd.rotate("y", 70, object="target")
     cmd.translate([9, 0, 0], object="target")
     added = stage.viewer.add_structure(EXAMPLE.read_text(), "pdb", "twin", original)
     shown = [cmd.get_model(each.everything).get_coord_list() for each in (original, added)]
     assert np.allclose(*shown, atol=1e-2)
+    assert cmd.count_atoms("twin and rep spheres") == 8
+    assert cmd.count_atoms("twin and solvent and visible") == 0
 
 
 def test_a_partial_load_and_a_session_without_results_leave_nothing_wrong(stage, tmp_path):

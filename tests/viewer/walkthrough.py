@@ -89,6 +89,8 @@ class User:
         point = self.ask(lambda: widget.mapToGlobal(self.QtCore.QPoint(round(x), round(y))))
         scale = round(self.window.pymolwidget.fb_scale)
         self.xdotool("mousemove", point.x() * scale, point.y() * scale)
+        if scale > 1:  # the window may begin on half a logical pixel
+            self.xdotool("mousemove_relative", "--", -1, -1)
 
     def move_on_map(self, column, row):
         canvas = self.panel.canvas
@@ -150,11 +152,11 @@ def right_click_to_colour(user):
 
 def inspect_a_pair(user):
     analysis = user.controller.analysis
-    user.move_on_map(49, 79)
+    user.move_on_map(5, 66)
     user.xdotool("click", 1)
     user.wait_for(lambda: "deepacc_pair" in user.cmd.get_names())
-    assert user.panel.readout.text.text().startswith("Thr A:80 – Ile A:50")
-    assert np.allclose(user.panel.readout.histogram.probabilities, analysis.pair(79, 49).histogram)
+    assert user.panel.readout.text.text().startswith("Cys A:67 – Trp A:6\n")
+    assert np.allclose(user.panel.readout.histogram.probabilities, analysis.pair(66, 5).histogram)
     user.photograph("pymol")
     user.type("deepacc_worst count=0")
 
