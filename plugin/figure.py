@@ -60,7 +60,7 @@ SCALES = {
         "{:+g}",
     ),
     "confidence": Scale("P(error within 1 Å)", colormaps["viridis"], _PROBABILITIES, "{:g}"),
-    "contact": Scale("P(truly within 15 Å)", colormaps["bone_r"], _PROBABILITIES, "{:g}"),
+    "contact": Scale("P(truly within 15 Å)", colormaps["YlGnBu"], _PROBABILITIES, "{:g}"),
 }
 
 
@@ -91,14 +91,17 @@ class _RoundNumbers(Locator):
         low, high = sorted(self.axis.get_view_interval())
         inches = self.axis.axes.bbox.width / self.axis.axes.figure.dpi
         gap = (high - low) * self._spacing / max(inches, 0.1)
-        step = next((step for step in _TICK_STEPS if step >= gap), _TICK_STEPS[-1])
         visible = np.arange(max(int(np.ceil(low)), 0), min(int(high) + 1, len(self._numbers)))
-        candidates = visible[self._numbers[visible] % step == 0]
+        # Short chains may hold no multiple of the step, so finer steps fill what is left bare.
+        coarsest = min(int(np.searchsorted(_TICK_STEPS, gap)), len(_TICK_STEPS) - 1)
         ticks: list[float] = []
-        for position in candidates if len(candidates) else visible[::step]:
-            if not ticks or position - ticks[-1] >= gap:
-                ticks.append(position)
-        return ticks
+        for step in _TICK_STEPS[coarsest::-1]:
+            for position in visible[self._numbers[visible] % step == 0].tolist():
+                if all(abs(position - tick) >= gap for tick in ticks):
+                    ticks.append(position)
+            if len(ticks) >= (high - low) / gap / 2.5:
+                break
+        return sorted(ticks)
 
 
 class ErrorFigure:

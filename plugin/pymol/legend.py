@@ -44,7 +44,7 @@ class Legend(QtWidgets.QWidget):
         painter, centred = QtGui.QPainter(self), QtCore.Qt.AlignmentFlag.AlignCenter
         painter.setPen(QtGui.QColor("#d5dae0"))
         painter.setBrush(QtGui.QColor("white"))
-        painter.drawRect(QtCore.QRectF(self.rect()))
+        painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
         font = painter.font()
         font.setPixelSize(12)
         painter.setFont(font)
