@@ -43,7 +43,7 @@ class Legend(QtWidgets.QWidget):
     def paintEvent(self, event: Any) -> None:
         painter, centred = QtGui.QPainter(self), QtCore.Qt.AlignmentFlag.AlignCenter
         painter.setPen(QtGui.QColor("#d5dae0"))
-        painter.setBrush(QtGui.QColor("white"))
+        painter.fillRect(self.rect(), QtGui.QColor("white"))
         painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
         font = painter.font()
         font.setPixelSize(12)

@@ -225,10 +225,16 @@ def rank_and_compare(user):
     user.ask(lambda: user.window.lineedit.setText("deepacc_rank") or user.window.doPrompt())
     assert user.controller.runner.busy, "a typed command must give the prompt back at once"
     user.wait_for(lambda: user.controller.ranking)
-    assert user.ask(lambda: user.controller.ranking.rows[-1].structure.name) == "1hpv"
+    table = user.panel.pool
+    names = user.ask(lambda: [table.topLevelItem(row).text(1) for row in range(3)])
+    assert sorted(names) == ["1hpv", "1hpv_refined", "crystal"]
+    cell = user.ask(lambda: table.visualItemRect(table.topLevelItem(names.index("1hpv"))).center())
+    user.move(table.viewport(), cell.x(), cell.y())
+    user.xdotool("click", 1)
+    user.wait_for(lambda: "1hpv_refined" not in user.cmd.get_names(enabled_only=1))
     user.type("deepacc_compare 1hpv, crystal")
     user.wait_for(lambda: user.controller.analysis.truth)
-    user.type("deepacc_show 1hpv; deepacc_worst 1hpv and chain A and resi 35-43, 12")
+    user.type("deepacc_worst 1hpv and chain A and resi 35-43, 12")
     user.wait_for(lambda: "deepacc_too_far" in user.cmd.get_names())
     user.move_on_map(LOOP[4] - 1, 76)
     user.photograph("compare")
