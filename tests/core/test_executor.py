@@ -42,6 +42,14 @@ def test_a_killed_worker_loses_no_task(executor, tmp_path):
     assert (tmp_path / "died").exists()
 
 
+def test_predict_runs_on_a_cluster(scheduler, run_cli, atom_lines, write, tmp_path, monkeypatch):
+    write(atom_lines())
+    monkeypatch.chdir(tmp_path)
+    status, out, _ = run_cli("predict", "model.pdb", "-o", "out", "--scheduler", scheduler)
+    assert status == 0 and out.startswith("model: 30 residues")
+    assert (tmp_path / "out/model.npz").exists()
+
+
 def test_a_task_that_always_kills_its_worker_fails_alone():
     with open_executor(2) as executor:
         outcomes = sorted(executor.outcomes(tasks.die_on_zero, [1, 0, 2]))

@@ -72,6 +72,12 @@ def test_a_folder_is_the_mean_of_its_checkpoints(folder, peptide):
     np.testing.assert_allclose(both.estogram, both.estogram.transpose(0, 2, 1), atol=1e-3)
 
 
+def test_the_architecture_has_not_drifted(folder, peptide):
+    # Recorded from the code that matched the authors' own network to 0.002.
+    recorded = [0.2313, 0.2337, 0.2159, 0.2112, 0.203, 0.2414, 0.2372, 0.2303]
+    np.testing.assert_allclose(predict(peptide, folder / "best.pkl").lddt, recorded, atol=5e-4)
+
+
 def test_voxels_are_in_the_residue_frame_however_they_are_chunked(peptide):
     (chain,) = peptide.chains
     grids = np.concatenate(list(voxels(chain)))
