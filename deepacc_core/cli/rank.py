@@ -1,0 +1,109 @@
+"""Rank the models of one protein by predicted GDT-TS and lDDT."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+from ..errors import DeepaccError
+from ..files import refuse_overwriting
+from ..ranking.features import EXTRAS
+from ._shared import add_executor_arguments, add_model_arguments, progress_bar, say, warn
+from .export import add_casp_arguments
+
+SHOWN = 5
+
+
+def extras_list(text: str) -> list[str]:
+    """An argparse type."""
+    named = {"none": [], "all": list(EXTRAS)}
+    return named.get(text, text.split(","))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, metavar="FILE_OR_FOLDER", help="models of one protein")
+    add("-o", "--output", type=Path, metavar="CSV", help="write model, gdt_ts and lddt, best first")
+    add("--single", action="store_true", help="judge each model alone, without the pool")
+    add("--sequence", metavar="FASTA", help="the target (default: all residues of the models)")
+    add_model_arguments(parser)
+    add(
+        "--extras",
+        type=extras_list,
+        metavar="LIST",
+        help=f"optional features: any of {','.join(EXTRAS)}, or all, or none",
+    )
+    add("--ranker", type=Path, metavar="FILE", help="weights from train-ranker")
+    add("--stages", type=int, choices=(1, 2), default=2, help="1: the mean of the folds' networks")
+    add("--details", action="store_true", help="add coverage, duplicates, features and files")
+    add("--residues", type=Path, metavar="CSV", help="write each residue's lDDT and consensus")
+    add("--casp", type=Path, metavar="FILE", help="write a CASP QA file")
+    add("--qmode", type=int, choices=(1, 2), default=1, help="2 adds each residue's error")
+    add_casp_arguments(parser)
+    add("--cache", type=Path, metavar="FILE", help="keep features in this file between runs")
+    add_executor_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..batch import collect_inputs, workers_for
+    from ..executor import open_executor
+    from ..ranking import rank
+
+    files = [item.path for item in collect_inputs(args.inputs)]
+    _check_outputs(args, files)
+    resume = None if args.cache else _resume_file(args.output)
+    with (
+        open_executor(args.workers or workers_for(len(files)), args.scheduler) as executor,
+        progress_bar() as progress,
+    ):
+        ranking = rank(
+            files,
+            single=args.single,
+            model=args.model,
+            distogram=args.distogram,
+            sequence=args.sequence,
+            extras=args.extras,
+            ranker=args.ranker,
+            stages=args.stages,
+            executor=executor,
+            cache=args.cache or resume,
+            progress=progress,
+        )
+    if args.output:
+        ranking.save(args.output, args.details)
+    if args.residues:
+        ranking.save_residues(args.residues)
+    if args.casp:
+        ranking.save_casp(args.casp, args.target or args.casp.stem, args.qmode, args.author)
+    if resume:
+        resume.unlink(missing_ok=True)
+
+    for entry in ranking.left_out:
+        warn(f"left out: {entry.reason}")
+    say(ranking.summary())
+    for model in ranking.models[: SHOWN if args.output else None]:
+        say(f"  GDT-TS {model.gdt_ts:.3f}  lDDT {model.lddt:.3f}  {model.name}")
+    return int(bool(ranking.left_out))
+
+
+def _check_outputs(args: argparse.Namespace, files: list[Path]) -> None:
+    """Refuse now what would otherwise fail, or do harm, after all the work."""
+    outputs = [path for path in (args.output, args.residues, args.casp, args.cache) if path]
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise DeepaccError("each output needs a file of its own")
+    others = [path for path in (args.distogram, args.ranker, args.model) if path]
+    others += [args.sequence] if args.sequence and os.path.isfile(args.sequence) else []
+    for output in outputs:
+        if output.is_dir():
+            raise DeepaccError(f"{output} is a folder; name a file to write")
+        refuse_overwriting(output, [*files, *others])
+    if args.casp and args.qmode == 2 and not args.sequence:
+        raise DeepaccError("QMODE 2 has a value for each residue of the target: add --sequence")
+
+
+def _resume_file(output: Path | None) -> Path | None:
+    """Where an interrupted run leaves its work. A device such as /dev/stdout has no such place."""
+    if output is None or output.parent == Path("/dev") or output.exists() != output.is_file():
+        return None
+    return output.with_name(f".{output.name}.resume")

@@ -1,0 +1,37 @@
+"""Which of the optional groups of features a run uses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+from ..errors import DeepaccError
+from .features import EXTRAS
+
+
+def extras_at_hand(model: str) -> list[str]:
+    """The default: the groups that earn their time, are installed and need no download."""
+    maps = model == "language" or _language_downloaded()
+    return ["maps"] * maps + ["energy"] * bool(find_spec("tmol"))
+
+
+def checked_extras(asked: Iterable[str], has_distogram: bool = False) -> tuple[str, ...]:
+    """The groups asked for, in the ranker's order. A distogram is a request for "maps"."""
+    chosen = {asked} if isinstance(asked, str) else set(asked)
+    if unknown := chosen - set(EXTRAS):
+        raise DeepaccError(f"no features named {min(unknown)!r}: choose from {', '.join(EXTRAS)}")
+    if "energy" in chosen and not find_spec("tmol"):
+        raise DeepaccError("the energy features need tmol: install deepacc's 'refine' extra")
+    return tuple(
+        group for group in EXTRAS if group in chosen or (has_distogram and group == "maps")
+    )
+
+
+def _language_downloaded() -> bool:
+    if not find_spec("transformers"):
+        return False
+    from huggingface_hub import try_to_load_from_cache
+
+    from ..network.esm import REPOSITORY
+
+    return isinstance(try_to_load_from_cache(REPOSITORY, "model.safetensors"), str)
