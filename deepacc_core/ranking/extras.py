@@ -11,8 +11,7 @@ from .features import EXTRAS
 
 def extras_at_hand(model: str) -> list[str]:
     """The default: the groups that earn their time, are installed and need no download."""
-    maps = model == "language" or _language_downloaded()
-    return ["maps"] * maps + ["energy"] * bool(find_spec("tmol"))
+    return ["maps"] if model == "language" or _language_downloaded() else []
 
 
 def checked_extras(asked: Iterable[str], has_distogram: bool = False) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ..errors import DeepaccError
 from .examples import Example
-from .features import BASE
+from .features import BASE, directions_of
 from .ranker import Floats, Groups, Ranker, run_networks
 
 FULL_POOL = 10  # a smaller pool says less about order, and is weighted down
@@ -67,10 +67,13 @@ def fit_ranker(
     inputs, loss = ranker.standardise(features), _Loss(examples, settings)
 
     seen = folds != np.arange(settings.folds)[:, None]
-    ranker = replace(ranker, first=_fit(inputs, 0.0, seen, loss, settings.decay, settings))
+    directions = [direction for group in groups for direction in directions_of(group)]
+    first = _fit(inputs, directions, 0.0, seen, loss, settings.decay, settings)
+    ranker = replace(ranker, first=first)
     logits, stacked = ranker.first_stage(inputs)
     everything = np.ones((1, len(examples)), bool)
-    second = _fit(stacked, logits, everything, loss, settings.second_decay, settings)
+    directions += [1] * 2 * settings.folds
+    second = _fit(stacked, directions, logits, everything, loss, settings.second_decay, settings)
 
     unseen = run_networks(ranker.first, inputs)[folds[loss.pool], np.arange(len(inputs))]
     scores = loss.scores(torch.from_numpy(unseen)).numpy()
@@ -114,13 +117,18 @@ class _Loss:
 
 def _fit(
     inputs: Floats,
+    directions: list[int],
     offset: Floats | float,
     seen: NDArray[np.bool_],
     loss: _Loss,
     decay: float,
     settings: Settings,
 ) -> dict[str, Floats]:
-    """A network for each row of `seen`, side by side, that adds to the logits in `offset`."""
+    """A network for each row of `seen`, side by side, that adds to the logits in `offset`.
+
+    Its output can only follow each input's direction. The training pools are few, and left free
+    it learns such accidents of theirs as that chain breaks are good.
+    """
     count, width, hidden = len(seen), inputs.shape[1], settings.hidden
     random = torch.Generator().manual_seed(settings.seed)
     weights = {
@@ -130,6 +138,10 @@ def _fit(
         "direct": torch.zeros(count, width, 2),
         "output_bias": torch.zeros(count, 1, 2),
     }
+    sign = torch.tensor(directions, dtype=torch.float32)[:, None]
+    weights["hidden"] = torch.where(
+        sign == 0, weights["hidden"], sign * weights["hidden"].abs() / 3
+    )
     optimiser = torch.optim.Adam([w.requires_grad_() for w in weights.values()], lr=0.03)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, settings.steps)
     x, base, mask = torch.from_numpy(inputs), torch.as_tensor(offset), torch.from_numpy(seen)
@@ -141,4 +153,6 @@ def _fit(
             (loss(base + run_networks(weights, x, torch.tanh), mask) + decay * size).backward()
             optimiser.step()
             schedule.step()
+            for name, allowed in (("hidden", sign), ("direct", sign), ("output", 1)):
+                weights[name].data *= weights[name].data * allowed >= 0
     return {name: value.detach().numpy() for name, value in weights.items()}

@@ -93,7 +93,8 @@ def read_pool(
     usable.sort(key=lambda entry: (entry[2].digest, entry[0]))
     target = target or common_target({o.digest: o.strands for *_, o in usable}.values())
 
-    place_of, members = cache(target.place), []
+    place_of = cache(target.place)
+    members: list[Member] = []
     points = np.full((len(usable), 2, len(target), 3), np.nan, np.float32)
     for name, source, outline in usable:
         place = place_of(outline.strands)

@@ -138,7 +138,8 @@ def _ranked(
         shapes[domain.rows, index] = found.first_copy
     coverage = (~np.isnan(lddt)).mean(1)
 
-    ranked, originals = [], {}
+    ranked = []
+    originals: dict[bytes, str] = {}
     for row in sorted(
         np.flatnonzero(coverage), key=lambda r: (-scores[r, 0], pool.members[r].name)
     ):

@@ -58,7 +58,7 @@ class Ranker:
 
 
 def save_rankers(rankers: list[Ranker], path: PathLike) -> None:
-    tensors = {}
+    tensors: dict[str, Floats] = {}
     for index, ranker in enumerate(rankers):
         tensors |= {f"{index}.mean": ranker.mean, f"{index}.scale": ranker.scale}
         for stage, weights in (("first", ranker.first), ("second", ranker.second)):

@@ -100,7 +100,7 @@ def _residue_lddt(model: Floats, reference: Floats, i: int) -> float:
         for threshold in (0.5, 1.0, 2.0, 4.0):
             kept += near if error < np.float32(threshold) else ZERO
     # The residue was its own partner once.
-    return (kept / 4 - 1) / max(partners - 1, 1)
+    return (kept / 4 - 1) / np.maximum(partners - 1, 1)
 
 
 @compiled

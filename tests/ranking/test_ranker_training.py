@@ -8,7 +8,9 @@ import deepacc_core
 from deepacc_core import DeepaccError, Protein
 from deepacc_core.ranking.evaluation import pool_measures
 from deepacc_core.ranking.examples import Example
+from deepacc_core.ranking.features import directions_of
 from deepacc_core.ranking.fitting import assign_folds
+from deepacc_core.ranking.ranker import load_rankers
 from deepacc_core.structure import write_protein
 
 
@@ -58,3 +60,19 @@ def test_the_loss_is_what_picking_the_top_model_costs():
         [(truth, np.array([[0.6, 0.1], [0.7, 0.2], [0.2, 0.3]]))]
     )
     assert (loss, error, lddt_r, lddt_loss) == pytest.approx((0.2, 0.1, 1, 0))
+
+
+@pytest.mark.parametrize("groups", list(load_rankers()), ids="+".join)
+def test_improving_a_feature_never_lowers_a_shipped_rankers_score(groups):
+    ranker, random = load_rankers()[groups], np.random.default_rng(0)
+    directions = np.concatenate([directions_of(group) for group in groups])
+    ends = np.cumsum([len(directions_of(group)) for group in groups])[:-1]
+    start = random.normal(size=(50, len(directions)))
+    better = start + directions * (random.random(start.shape) < 0.1)
+    before, after = (
+        ranker.predict(
+            dict(zip(groups, np.split(ranker.mean + z * ranker.scale, ends, 1), strict=True))
+        )
+        for z in (start, better)
+    )
+    assert (after >= before - 1e-6).all() and after.mean() > before.mean()

@@ -1,4 +1,8 @@
-"""What the ranker reads, in groups. Each module has NAMES and `features`, in that order."""
+"""What the ranker reads, in groups.
+
+Each module has `features` and their NAMES. A feature is better when high, unless the module lists
+it under WORSE_WHEN_HIGH or UNDIRECTED.
+"""
 
 from __future__ import annotations
 
@@ -16,3 +20,10 @@ def module_of(group: str) -> ModuleType:
 
 def names_of(group: str) -> tuple[str, ...]:
     return tuple(module_of(group).NAMES)
+
+
+def directions_of(group: str) -> list[int]:
+    """For each feature: 1 if more is better, -1 if it is worse, 0 if it may be either."""
+    module = module_of(group)
+    worse, either = (getattr(module, kind, ()) for kind in ("WORSE_WHEN_HIGH", "UNDIRECTED"))
+    return [-1 if name in worse else 0 if name in either else 1 for name in module.NAMES]

@@ -20,6 +20,8 @@ TERMS = {
     "rotamers": ("dunbrack_rot", "dunbrack_rotdev", "dunbrack_semirot"),
 }
 NAMES = (*(f"Rosetta {name}" for name in TERMS), "Rosetta total")
+UNDIRECTED = ("Rosetta solvation",)  # burying anything costs, so a good fold pays more
+WORSE_WHEN_HIGH = tuple(name for name in NAMES if name not in UNDIRECTED)
 FEWEST_COMPLETE = 0.8
 
 

@@ -26,6 +26,15 @@ NAMES = (
     "unlikely phi angles",
     "atoms absent",
 )
+WORSE_WHEN_HIGH = (
+    "total surface",
+    "non-polar share of surface",
+    "radius of gyration",
+    "clashes",
+    "chain breaks",
+    "unlikely phi angles",
+)
+UNDIRECTED = ("log length", "helix", "strand", "atoms absent")
 # Kyte and Doolittle 1982, in the order of ALPHABET, then an unknown residue.
 HYDROPATHY = np.array(
     [1.8, 2.5, -3.5, -3.5, 2.8, -0.4, -3.2, 4.5, -3.9, 3.8,

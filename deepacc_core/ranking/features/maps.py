@@ -18,6 +18,8 @@ NAMES = (
     "sure contacts kept",
     "map confidence",
 )
+WORSE_WHEN_HIGH = ("map RMSE",)
+UNDIRECTED = ("map confidence",)
 CONTACT = 8.0
 FARTHEST = 22.0  # Å; what a distogram's last bin counts as
 

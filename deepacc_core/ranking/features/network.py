@@ -20,6 +20,7 @@ NAMES = (
     "distances within 10 Å of true",
     "mean signed error",
 )
+UNDIRECTED = ("mean signed error",)
 REMOTE = 24
 _STEPS_FROM_CENTRE = np.abs(np.arange(BINS) - CENTRE_BIN)
 # An analogue of GDT-TS on distances: the share of 1, 2, 4 and 10 Å that an error stays within.

@@ -26,6 +26,8 @@ NAMES = (
     "pool's mean GDT-TS",
     "log pool size",
 )
+# The ranker needs their differences: to be near the good models but not the crowd is a good sign.
+UNDIRECTED = tuple(name for name in NAMES if name != "network score above the pool's")
 FEWEST_MODELS = 3
 MOST_REFERENCES = 100  # so that the cost grows with the pool, not with its square
 Floats = NDArray[np.float32]
