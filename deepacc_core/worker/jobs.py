@@ -105,7 +105,7 @@ def rank(
         ranking.save(file)
     return {
         "rows": [[row.name, float(row.gdt_ts), float(row.lddt)] for row in ranking.models],
-        "left_out": left_out + [f"{name}: {reason}" for name, reason in ranking.left_out],
+        "left_out": left_out + [entry.reason for entry in ranking.left_out],
         "summary": ranking.summary(),
     }
 
