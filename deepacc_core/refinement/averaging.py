@@ -32,12 +32,19 @@ def superposed(xyz: Array, onto: Array, residues: Mask) -> Array:
     return xyz @ rotation.T + translation
 
 
-def average(best: Array, others: Sequence[Array], moving: Mask) -> Array:
-    """Residues that vary by 2 Å or more stay as they are in `best`. The geometry is not sound."""
+def average(best: Array, others: Sequence[Array], moving: Mask) -> tuple[Array, Array]:
+    """The mean, whose geometry is not sound, and each atom's variance about it.
+
+    A model has little say at a residue where it is over 2 Å from the others. The oxygens are
+    compared too, because the mean of a peptide and its flipped form is neither.
+    """
     # With any residue fixed, the models already share a frame.
     fitted = [superposed(xyz, best, moving) if moving.all() else xyz for xyz in others]
     similar = [xyz for xyz in fitted if s_score(xyz[moving], best[moving]) > SIMILAR]
-    stack = np.stack([best, *similar])
-    mean = stack.mean(0)
-    variation = np.sqrt(np.square(stack[:, :, CA] - mean[:, CA]).sum(-1).mean(0))
-    return np.where((variation < MOST_VARIATION)[:, None, None], mean, best)
+    stack, mean = np.stack([best, *similar]).astype(np.float64), best
+    for _ in range(3):
+        apart = length(stack[:, :, :CB] - mean[:, :CB]).max(2)
+        weights = 1 / (1 + (apart / MOST_VARIATION) ** 4)
+        weights /= weights.sum(0)
+        mean = np.einsum("ml,mlax->lax", weights, stack)
+    return mean, np.einsum("ml,mla->la", weights, np.square(stack - mean).sum(-1))

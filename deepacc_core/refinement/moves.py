@@ -17,7 +17,14 @@ from .efforts import Effort
 from .engines import Relaxation, Schedule, load_engine
 from .faults import find_faults
 from .loops import sample_loops
-from .pool import CLASH_PENALTY, DRIFT_PENALTY, RECOMBINED_SHARE, Member, difference
+from .pool import (
+    CLASH_PENALTY,
+    RECOMBINED_SHARE,
+    SELECTION_DRIFT_PENALTY,
+    WHOLE_DRIFT_PENALTY,
+    Member,
+    difference,
+)
 from .regions import SHORTEST_RUN, runs, smoothed
 from .restraints import NO_RESTRAINTS, Restraints, RestraintSet, make_restraints
 from .side_chains import (
@@ -26,14 +33,14 @@ from .side_chains import (
     roughly_packed,
     transplanted,
 )
-from .site import HINGE, Mask, Site, atoms_of, nearest_distances, neighbours_along
+from .site import HINGE, TOUCHING, Mask, Site, atoms_of, nearest_distances, neighbours_along
 from .windows import choose_windows, wanted_residues
 
-TOUCHING = 4.2  # Å
 # Energy per Å² that holds a Cα: in general, beside an obstacle, and on a mean's backbone.
 TETHER, INTERFACE_TETHER, MEAN_TETHER = 0.1, 1.0, 10.0
-MEAN_SIDE_CHAIN_TETHER = 1.0
-REGULARISING = Schedule(settling=12, minimising=40)
+MEAN_SIDE_CHAIN_TETHER = 3.0
+BACKBONE_VARIANCE, SIDE_CHAIN_VARIANCE = 0.15, 4.0  # Å² that halve a mean's tether
+REGULARISING = Schedule(settling=8, minimising=32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +57,11 @@ class Context:
         chain = replace(self.site.chain, xyz=xyz.astype(np.float32))
         return load_predictor(self.model, self.distogram).predict_chain(chain)
 
+    def drift(self, xyz: Array, residues: Mask) -> float:
+        """The penalty for leaving the start: the network overrates what it was used to choose."""
+        weight = WHOLE_DRIFT_PENALTY if self.site.selected is None else SELECTION_DRIFT_PENALTY
+        return weight * difference(xyz, self.site.chain.xyz, residues)
+
     def judge(self, xyz: Array, rebuilt: Mask) -> Member | None:
         """A new model with its fresh prediction; None if its geometry is worse than the start's."""
         site, start = self.site, self.site.chain.xyz
@@ -59,8 +71,7 @@ class Context:
         if faults.worse_than(find_faults(site, start)):
             return None
         lddt = self.predict(xyz).lddt
-        penalty = DRIFT_PENALTY * difference(xyz, start, site.moving)
-        penalty += CLASH_PENALTY * faults.clashes
+        penalty = self.drift(xyz, site.moving) + CLASH_PENALTY * faults.clashes
         merit = float(lddt.sum() / site.moving.sum() - penalty)
         return Member(xyz.astype(np.float32), lddt, merit, rebuilt)
 
@@ -88,10 +99,9 @@ class Context:
         site = self.site
         reach = nearest_distances(xyz[:, CB + 1 :], atoms_of(xyz[moving]), TOUCHING)
         flexible = moving | (site.repackable & np.isfinite(reach).any(1))
-        # Obstacles only repel, so what rests against one is held in their stead.
-        resting = np.isfinite(nearest_distances(xyz, site.obstacles, TOUCHING)).any(1)
+        # Obstacles only repel, so what is bound to one is held in their stead.
         tethers = np.zeros(xyz.shape[:2])
-        tethers[:, CA] = np.where(resting & ~replaced, INTERFACE_TETHER, TETHER)
+        tethers[:, CA] = np.where(site.bound & ~replaced, INTERFACE_TETHER, TETHER)
         job = Relaxation(
             site, xyz, moving, flexible, restraints.where(moving), xyz, tethers, ~replaced,
             self.effort.schedule, int(random.integers(2**31)),
@@ -107,7 +117,7 @@ class Rebuild:
     """Rebuild the parent's regions (none, if `dynamic` is None), and relax.
 
     A `prediction` comes with the start, whose children relax all that may move, under splines.
-    Later parents get a fresh one, and their children relax around the new regions only.
+    Later parents get a fresh one, and their children rebuild one region and relax around it.
     """
 
     parent: Member
@@ -121,6 +131,8 @@ class Rebuild:
         windows = []
         if self.dynamic is not None:
             windows = choose_windows(site, wanted_residues(site, prediction, self.dynamic), random)
+        if windows and not first:  # alone, a region's gain is not hidden by another's loss
+            windows = [windows[random.integers(len(windows))]]
         replaced = _mask(len(xyz), windows)
         if windows:
             coarse = context.restrain(xyz, prediction, self.strictness, replaced, first)
@@ -164,7 +176,7 @@ def _rebuilt(
         lddt = context.predict(trial).lddt
         for window in loops:
             own = _mask(len(xyz), [window])
-            score = lddt[own].mean() - DRIFT_PENALTY * difference(trial, site.chain.xyz, own)
+            score = lddt[own].mean() - context.drift(trial, own)
             if score > scores[window]:
                 scores[window], best[window] = score, trial[window]
     return best, replaced
@@ -213,18 +225,30 @@ class Regularise:
 
     best: Member
     mean: Array
+    variance: Array
 
     def __call__(self, context: Context, random: np.random.Generator) -> Member | None:
-        site, best = context.site, self.best.xyz
-        xyz = np.where(site.moving[:, None, None], transplanted(best, self.mean), best)
+        site, best, mean = context.site, self.best.xyz, self.mean
         flexible = site.moving | (np.nan_to_num(best - site.chain.xyz) != 0).any((1, 2))
-        tethers = MEAN_SIDE_CHAIN_TETHER * ~interchangeable_slots(site.sequence)
-        tethers[:, : CB + 1] = MEAN_TETHER
-        job = Relaxation(
-            site, xyz, site.moving, flexible, NO_RESTRAINTS, self.mean, tethers, flexible,
-            REGULARISING, int(random.integers(2**31)),
-        )  # fmt: skip
-        return context.judge(context.run_engine(job), self.best.rebuilt)
+        # Where the models disagree, the mean is distorted and must be let go.
+        variance = np.nan_to_num(self.variance)
+        tethers = MEAN_SIDE_CHAIN_TETHER / (1 + variance / SIDE_CHAIN_VARIANCE)
+        tethers[interchangeable_slots(site.sequence)] = 0
+        tethers[:, : CB + 1] = MEAN_TETHER / (1 + variance[:, : CB + 1] / BACKBONE_VARIANCE)
+        for _ in range(2):
+            xyz = np.where(site.moving[:, None, None], transplanted(best, mean), best)
+            job = Relaxation(
+                site, xyz, site.moving, flexible, NO_RESTRAINTS, mean, tethers, flexible,
+                REGULARISING, int(random.integers(2**31)),
+            )  # fmt: skip
+            xyz = context.run_engine(job)
+            broken = find_faults(site, xyz).broken & ~find_faults(site, site.chain.xyz).broken
+            if not broken.any():
+                break
+            spoilt = neighbours_along(broken.any(1), site.bonded, HINGE)
+            mean = np.where(spoilt[:, None, None], best, mean)
+            tethers[spoilt] = np.minimum(tethers[spoilt], INTERFACE_TETHER)
+        return context.judge(xyz, self.best.rebuilt)
 
 
 Move = Rebuild | Recombine | Regularise

@@ -13,7 +13,8 @@ from ..modelling.kernels import Array
 from .site import Mask
 
 FIRST_CUT, LAST_CUT = 0.4, 0.2
-DRIFT_PENALTY = 0.15
+# A selection is a reason to doubt the start there, so leaving it costs less.
+WHOLE_DRIFT_PENALTY, SELECTION_DRIFT_PENALTY = 0.6, 0.15
 CLASH_PENALTY = 0.002
 RECOMBINED_SHARE = (0.2, 0.5)
 
@@ -28,6 +29,10 @@ class Member(NamedTuple):
 def difference(first: Array, second: Array, residues: Mask) -> float:
     """1 - Cα lDDT between two models, over these residues."""
     return float(np.nan_to_num(1 - point_lddt(first[:, CA], second[:, CA])[residues]).mean())
+
+
+def best_first(members: Sequence[Member]) -> list[Member]:
+    return sorted(members, key=lambda member: -member.merit)
 
 
 def diverse_best(members: Sequence[Member], size: int, cut: float, moving: Mask) -> list[int]:

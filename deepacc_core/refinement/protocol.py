@@ -20,12 +20,14 @@ from ..scoring import predict
 from .checkpoint import Checkpoint
 from .efforts import EFFORTS, Effort
 from .engines import check_engine
+from .faults import find_faults
 from .moves import Context
-from .regions import unreliable_residues
+from .pool import CLASH_PENALTY
 from .search import Search
 from .selection import selected_residues
-from .site import Mask
+from .site import Mask, Site, bound_residues
 from .whole_structure import WholeStructure
+from .windows import default_selection
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ def refine(
     checkpoint: PathLike | None = None,
     progress: Progress = silent,
 ) -> Refinement:
-    """Rebuild and relax a selection, or else every chain that has unreliable regions.
+    """Rebuild and relax a selection, or else whatever is not sound.
 
     `selection` is text such as "A:30-45,A:80-86" or a mask over the protein's residues.
     `prediction` (an npz of DeepAccNet's will do) picks the first regions and restraints; scores
@@ -71,31 +73,29 @@ def refine(
     guide = None if prediction is None else fitting_prediction(prediction, whole.protein)
     before = predict(whole.protein, model, distogram, stage(progress, 0, 0.02))
     guide = guide or before
-    wanted = [
-        index
-        for index, (span, chain) in enumerate(zip(whole.slices, guide.chains, strict=True))
-        if (unreliable_residues(chain) if selected is None else selected[span]).any()
-    ]
+    wanted = _chains_to_refine(whole, selected, guide)
 
-    after, checkpoints = list(before.chains), []
+    after, checkpoints, cleared = list(before.chains), [], 0
     rebuilt, held = np.zeros((2, len(whole.xyz)), bool)
-    for turn, index in enumerate(wanted):
-        site, span = whole.site(index, selected), whole.slices[index]
-        held[span] = site.held if selected is None else site.held & selected[span]
+    for turn, (index, chosen) in enumerate(wanted.items()):
+        site, span = whole.site(index, chosen), whole.slices[index]
+        held[span] = site.held if chosen is None else site.held & chosen
         if not site.moving.any():
             continue
-        context = Context(
-            site, sizes, engine, _anywhere(model), distogram and Path(distogram).resolve()
-        )
-        arrays = site.chain.xyz, site.moving, site.obstacles, guide.chains[index].lddt.round(2)
-        settings = index, seed, site.sequence, sizes, engine, context.model, context.distogram
+        distances = None if distogram is None else Path(distogram).resolve()
+        context = Context(site, sizes, engine, _anywhere(model), distances)
+        scores = before.chains[index].lddt.round(2), guide.chains[index].lddt.round(2)
+        settings = index, seed, site.sequence, sizes, engine, context.model, distances
+        arrays = site.chain.xyz, site.moving, site.obstacles, *scores
         checkpoints.append(Checkpoint(checkpoint, settings, arrays))
         share = stage(progress, *np.interp([turn, turn + 1], [0, len(wanted)], [0.02, 1]))
         search = Search(context, (seed, index), executor or InProcess(), checkpoints[-1], share)
         for member in search.run(guide.chains[index]):
             xyz = _only_changes(whole.start[span], site.chain.xyz, member.xyz)
             predicted = context.predict(xyz)
-            if predicted.lddt.mean() > before.chains[index].lddt.mean():
+            old, new = (find_faults(site, one).clashes for one in (site.chain.xyz, member.xyz))
+            if _beats_start(site, predicted.lddt - before.chains[index].lddt, old - new):
+                cleared += old - new
                 whole.xyz[span], after[index], rebuilt[span] = xyz, predicted, member.rebuilt
                 break
     for finished in checkpoints:
@@ -111,7 +111,7 @@ def refine(
         rebuilt=rebuilt,
         summary="",
     )
-    return replace(result, summary=_summary(result, bool(wanted), selected, held))
+    return replace(result, summary=_summary(result, bool(wanted), selected, held, cleared))
 
 
 def fitting_prediction(source: Prediction | PathLike, protein: Protein) -> Prediction:
@@ -123,6 +123,30 @@ def fitting_prediction(source: Prediction | PathLike, protein: Protein) -> Predi
             f"the prediction's chains have {theirs} residues, the structure's {ours}"
         )
     return prediction
+
+
+def _chains_to_refine(
+    whole: WholeStructure, selected: Mask | None, guide: Prediction
+) -> dict[int, Mask | None]:
+    """Each such chain's index, and its selection: None for all of it."""
+    if selected is not None:
+        choices: list[Mask | None] = [selected[span] for span in whole.slices]
+    else:
+        choices = [
+            default_selection(predicted, bound_residues(chain, whole.surroundings(index)))
+            for index, (chain, predicted) in enumerate(
+                zip(whole.protein.chains, guide.chains, strict=True)
+            )
+        ]
+    return {index: mask for index, mask in enumerate(choices) if mask is None or mask.any()}
+
+
+def _beats_start(site: Site, gains: Array, clashes_removed: int) -> bool:
+    """Better by the prediction, in the selection and overall, once clashes are counted too."""
+    gain = gains.sum() / site.moving.sum()
+    if site.selected is not None:
+        gain = min(gain, gains[site.selected].mean())
+    return bool(gain + CLASH_PENALTY * clashes_removed > 0)
 
 
 def _effort(effort: str | Effort) -> Effort:
@@ -145,19 +169,23 @@ def _only_changes(start: Array, completed: Array, refined: Array) -> Array:
     return np.where(changed[:, None, None], refined, start)
 
 
-def _summary(result: Refinement, tried: bool, selected: Mask | None, held: Mask) -> str:
+def _summary(
+    result: Refinement, tried: bool, selected: Mask | None, held: Mask, cleared: int
+) -> str:
     before, after = result.before.lddt, result.after.lddt
     if not tried:
         return (
-            f"Nothing needs refining: no region is unreliable (predicted lDDT {before.mean():.2f})."
+            f"Nothing needs refining: the structure is sound (predicted lDDT {before.mean():.2f})."
         )
     if result.improved:
-        text = f"Predicted lDDT {before.mean():.3f} -> {after.mean():.3f}"
+        text = f"Predicted lDDT {before.mean():.3f} to {after.mean():.3f}"
         if selected is not None:
             text += (
-                f", in the selection {before[selected].mean():.3f} -> {after[selected].mean():.3f}"
+                f", in the selection {before[selected].mean():.3f} to {after[selected].mean():.3f}"
             )
-        text += f"; {result.rebuilt.sum()} residues rebuilt."
+        count = result.rebuilt.sum()
+        text += f"; {count} residues rebuilt" if count else "; relaxed, not rebuilt"
+        text += f"; {cleared} fewer clashes." if cleared > 1 else "."
     else:
         text = f"Nothing beat the start (predicted lDDT {before.mean():.3f}), so it is unchanged."
     if held.any():

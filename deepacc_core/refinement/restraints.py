@@ -22,7 +22,8 @@ LONGEST_WELL, LONGEST_SPLINE = 20.0, 40.0  # Å
 HIGH_WIDTH, MODERATE_WIDTH = 1.0, 2.0  # Å; both the paper's s and its tol
 CONTACT_RANGE, CONTACT_PROBABILITY, CONTACT_FLAT = 10.0, 0.8, 8.0
 WALL = 3.0  # Å
-SPLINE_WEIGHT = 0.05  # one residue's pairs say much the same thing, so each counts for little
+# One residue's pairs say much the same thing, and say it weakly: each counts for little.
+COARSE_SPLINE_WEIGHT, ALL_ATOM_SPLINE_WEIGHT = 0.05, 0.008
 KNOTS = CENTRES.astype(np.float64)
 
 
@@ -114,7 +115,7 @@ def make_restraints(
 def _splines(estograms: Array, background: Array) -> Array:
     # The ratio of two tiny probabilities is noise: the floors turn it into a mild penalty.
     energies = -np.log((estograms + 1e-3) / (background + 1e-2))
-    energies = SPLINE_WEIGHT * (energies - energies[:, CENTRE_BIN, None])
+    energies -= energies[:, CENTRE_BIN, None].copy()
     # This interpolant never overshoots, so it invents no minimum between two bins.
     slopes = PchipInterpolator(KNOTS, energies, axis=1)(KNOTS, 1) if len(energies) else energies
     return np.stack([energies, slopes], -1)
@@ -160,6 +161,7 @@ def spline(splines: Array, row: int, origin: float, distance: float) -> tuple[fl
 def restraint_energy(points: Array, gradient: Array, restraints: Restraints, coarse: bool) -> float:
     """The energy of Cβ `points` (L, 3); adds to `gradient`. Wells are bounded when `coarse`."""
     total, wells = 0.0, restraints.wells
+    spline_weight = COARSE_SPLINE_WEIGHT if coarse else ALL_ATOM_SPLINE_WEIGHT
     for form, pairs in enumerate(
         (restraints.well_pairs, restraints.contact_pairs, restraints.spline_pairs)
     ):
@@ -169,6 +171,7 @@ def restraint_energy(points: Array, gradient: Array, restraints: Restraints, coa
             if form == 2:
                 origin = restraints.spline_origins[row]
                 energy, slope = spline(restraints.splines, row, origin, distance)
+                energy, slope = energy * spline_weight, slope * spline_weight
             elif form == 1:
                 energy, slope = bounded(distance - CONTACT_FLAT, 1.0)
             elif coarse:

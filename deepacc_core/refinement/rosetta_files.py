@@ -14,6 +14,8 @@ from ..protein import Protein
 from .regions import unreliable_residues
 from .restraints import (
     AGGRESSIVE,
+    ALL_ATOM_SPLINE_WEIGHT,
+    COARSE_SPLINE_WEIGHT,
     CONSERVATIVE,
     CONTACT_FLAT,
     KNOTS,
@@ -40,12 +42,13 @@ def constraint_lines(sequence: str, restraints: Restraints, coarse: bool) -> Ite
         yield f"AtomPair {atoms[i]} {atoms[j]} {function}\n"
     for i, j in restraints.contact_pairs:
         yield f"AtomPair {atoms[i]} {atoms[j]} BOUNDED 0 {CONTACT_FLAT:g} 1 0.5 contact\n"
+    weight = COARSE_SPLINE_WEIGHT if coarse else ALL_ATOM_SPLINE_WEIGHT
     for row, (i, j) in enumerate(restraints.spline_pairs):
         origin = restraints.spline_origins[row]
         knots = [1.0, 2.0, WALL, *(x for x in origin - KNOTS[::-1] if x > WALL + 0.3)]
         x_axis = " ".join(f"{x:.2f}" for x in knots)
-        y_axis = " ".join(f"{spline(restraints.splines, row, origin, x)[0]:.4f}" for x in knots)
-        function = f"SPLINE estogram NONE 1 1 0.5 x_axis {x_axis} y_axis {y_axis}"
+        y_axis = " ".join(f"{spline(restraints.splines, row, origin, x)[0]:.2f}" for x in knots)
+        function = f"SPLINE estogram NONE 1 {weight:g} 0.5 x_axis {x_axis} y_axis {y_axis}"
         yield f"AtomPair {atoms[i]} {atoms[j]} {function}\n"
 
 

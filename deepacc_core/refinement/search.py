@@ -14,10 +14,11 @@ from ..progress import Progress
 from .averaging import average
 from .checkpoint import Checkpoint
 from .moves import Context, Move, Rebuild, Recombine, Regularise, make
-from .pool import FIRST_CUT, LAST_CUT, Member, best_partners, diverse_best
+from .pool import FIRST_CUT, LAST_CUT, Member, best_first, best_partners, diverse_best
 from .restraints import RestraintSet
 
 RECOMBINE_EVERY = 5
+REMEMBERED = 500  # models kept for the final average
 FIRST_MODEL_COST = 3  # for progress: a first model relaxes the whole chain, a later one a part
 
 
@@ -51,19 +52,23 @@ class Search:
         history = max(histories, key=lambda members: max((m.merit for m in members), default=0))
         if not history:
             return []
-        best, *others = sorted(history, key=lambda member: -member.merit)
-        mean = average(best.xyz, [member.xyz for member in (*others, start)], site.moving)
-        return [*self._make("Averaging", [Regularise(best, mean)], FIRST_MODEL_COST), best]
+        best, *others = history
+        models = [member.xyz for member in (*others, start)]
+        mean, variance = average(best.xyz, models, site.moving)
+        return [
+            *self._make("Averaging", [Regularise(best, mean, variance)], FIRST_MODEL_COST),
+            best,
+        ]
 
     def _evolve(
         self, start: Member, prediction: ChainPrediction, sets: Sequence[RestraintSet]
     ) -> list[Member]:
-        """Every model that was ever in the pool."""
+        """The models made, best first."""
         effort, strictness = self.effort, cycle(sets)
         kinds = [None] * effort.relaxed + [bool(k % 2) for k in range(effort.diversified)]
         moves: list[Move] = [Rebuild(start, prediction, kind, next(strictness)) for kind in kinds]
-        pool = self._survivors(self._make("Diversifying", moves, FIRST_MODEL_COST), 0)
-        history = {id(member): member for member in pool}
+        history = self._make("Diversifying", moves, FIRST_MODEL_COST)
+        pool = self._survivors(history, 0)
         turns: dict[int, int] = {}
         for number in range(1, effort.rounds + 1 if pool else 0):
             if number % RECOMBINE_EVERY:
@@ -84,8 +89,9 @@ class Search:
                 ]
             children = self._make(f"Round {number} of {effort.rounds}", moves)
             pool = self._survivors(pool + children, number)
-            history |= {id(member): member for member in pool}
-        return list(history.values())
+            turns = {id(member): turns.get(id(member), 0) for member in pool}
+            history = best_first(history + children)[:REMEMBERED]
+        return best_first(history)
 
     def _survivors(self, members: list[Member], number: int) -> list[Member]:
         cut = np.interp(number, [0, max(self.effort.rounds, 1)], [FIRST_CUT, LAST_CUT])

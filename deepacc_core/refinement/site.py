@@ -24,7 +24,7 @@ SG = ATOM_NAMES["C"].index("SG")
 LONGEST_DISULFIDE = 2.5  # Å
 LONGEST_MENDED_BREAK = 5.0
 COVALENT, COORDINATED = 1.9, 2.8
-OBSTACLE_REACH = 30.0
+TOUCHING, OBSTACLE_REACH = 4.2, 30.0
 # An atom in the way keeps its distance in the input, within these bounds.
 CLOSEST_APPROACH = (2.6, 3.3)
 
@@ -47,6 +47,7 @@ class Site:
     moving: Mask  # backbone and side chain
     repackable: Mask  # side chains that may give way, the moving ones among them
     held: Mask  # wanted, but bonded to something that has no parameters
+    bound: Mask  # touching a ligand or another chain, which the network does not see
     bonded: Mask
     disulfides: Array  # (n, 2)
     obstacles: Array  # (m, 3)
@@ -108,11 +109,16 @@ def make_site(
         moving=moving,
         repackable=repackable,
         held=wanted & pinned,
+        bound=bound_residues(chain, around),
         bonded=bonded,
         disulfides=disulfides,
         obstacles=obstacles,
         clearances=np.clip(gaps, *CLOSEST_APPROACH),
     )
+
+
+def bound_residues(chain: Chain, around: Surroundings) -> Mask:
+    return np.isfinite(nearest_distances(chain.xyz, around.xyz[~around.water], TOUCHING)).any(1)
 
 
 def _bonded(chain: Chain) -> Mask:

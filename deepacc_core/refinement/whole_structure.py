@@ -38,6 +38,9 @@ class WholeStructure:
         self.start = np.concatenate([chain.xyz for chain in chains])
         self.xyz = self.start.copy()
         self.elements = self._elements()
+        metals = [name for name in set(self.elements.tolist()) if gemmi.Element(name).is_metal]
+        self.metal = np.isin(self.elements, metals)
+        self.water = np.isin(self.atoms.residue_name, list(WATERS))
         self.heavy = ~np.isin(self.elements, ["H", "D"]) & np.isfinite(self.atoms.xyz).all(1)
         self.terminal = np.isin(self.atoms.name, list(TERMINAL_OXYGENS)) & (self.slot < 0)
         standard = [
@@ -64,30 +67,29 @@ class WholeStructure:
     def _residues_with(self, rows: Mask) -> Mask:
         return np.isin(np.arange(len(self.xyz)), self.owner[rows])
 
-    def site(self, index: int, selected: Mask | None) -> Site:
-        """The chain at `index` among all other atoms, as they now lie."""
+    def surroundings(self, index: int) -> Surroundings:
+        """All that is around the chain at `index`, as it now lies."""
         span, atoms = self.slices[index], self.atoms
         points = np.array(atoms.xyz, np.float64)
         points[self.slot >= 0] = self.xyz[self.owner, self.slot][self.slot >= 0]
         own = (self.owner >= span.start) & (self.owner < span.stop)
         others = (~own & self.heavy) | self.unusual
-        metals = [name for name in set(self.elements.tolist()) if gemmi.Element(name).is_metal]
-        added = ~np.isnan(self.xyz[..., 0]) & np.isnan(self.start[..., 0])
-        inert = np.zeros(added.sum(), bool)
-        around = Surroundings(
-            xyz=np.concatenate([points[others], self.xyz[added]]),
-            elements=np.append(self.elements[others], np.full(len(inert), "C")),
-            water=np.append(np.isin(atoms.residue_name, list(WATERS))[others], inert),
-            metal=np.append(np.isin(self.elements, metals)[others], inert),
+        added = self.xyz[~np.isnan(self.xyz[..., 0]) & np.isnan(self.start[..., 0])]
+        inert = np.zeros(len(added), bool)
+        return Surroundings(
+            xyz=np.concatenate([points[others], added]),
+            elements=np.append(self.elements[others], np.full(len(added), "C")),
+            water=np.append(self.water[others], inert),
+            metal=np.append(self.metal[others], inert),
         )
-        modified = self._residues_with(
-            self.unusual | np.isin(atoms.residue_name, _SELENIUM_RESIDUES)
-        )
-        alternative = self._residues_with(np.asarray(atoms.altloc) != "")
-        chosen = None if selected is None else selected[span]
-        return make_site(
-            self.protein.chains[index], chosen, around, modified[span], alternative[span]
-        )
+
+    def site(self, index: int, selected: Mask | None) -> Site:
+        """`selected` is over the chain's own residues."""
+        span, around = self.slices[index], self.surroundings(index)
+        selenium = np.isin(self.atoms.residue_name, _SELENIUM_RESIDUES)
+        modified = self._residues_with(self.unusual | selenium)[span]
+        alternative = self._residues_with(np.asarray(self.atoms.altloc) != "")[span]
+        return make_site(self.protein.chains[index], selected, around, modified, alternative)
 
     def refined_protein(self) -> Protein:
         chains = zip(self.protein.chains, self.slices, strict=True)

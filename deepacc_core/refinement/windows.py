@@ -11,11 +11,32 @@ from .regions import runs, unreliable_residues
 from .site import Mask, Site
 
 SHORTEST, LONGEST = 4, 20  # residues: fewer seldom close, and more are seldom found
+SOUND_CHAIN = 0.86
+MOSTLY_BOUND = 0.5
+BOUND_ALLOWANCE = 0.2  # for the lDDT that a residue and its neighbours lose with a partner unseen
+
+
+def doubtful_residues(prediction: ChainPrediction, bound: Mask, dynamic: bool = False) -> Mask:
+    """The unreliable regions, less those that score low for want of their binding partner."""
+    unreliable = unreliable_residues(prediction, dynamic)
+    for run in runs(unreliable):
+        unreliable[run] = bound[run].mean() < MOSTLY_BOUND
+    return unreliable
+
+
+def default_selection(prediction: ChainPrediction, bound: Mask) -> Mask | None:
+    """None, for the whole chain, unless that is sound: then only its doubtful regions, if any.
+
+    Relaxing a chain that is as good as a crystal structure can only make it worse.
+    """
+    if (prediction.lddt + BOUND_ALLOWANCE * bound).mean() < SOUND_CHAIN:
+        return None
+    return doubtful_residues(prediction, bound)
 
 
 def wanted_residues(site: Site, prediction: ChainPrediction, dynamic: bool) -> Mask:
     """The unreliable regions; of a selection, all but the sound parts of its long stretches."""
-    unreliable = unreliable_residues(prediction, dynamic)
+    unreliable = doubtful_residues(prediction, site.bound, dynamic)
     if site.selected is None:
         return unreliable
     wanted = site.selected.copy()
@@ -41,8 +62,8 @@ def choose_windows(site: Site, wanted: Mask, random: np.random.Generator) -> lis
                 if stop - start < SHORTEST and _joined(site, stop) and free[stop]:
                     stop += 1
             # Two windows need a residue between them, to anchor both.
-            if windows and start <= windows[-1].stop:
-                start = windows[-1].stop + 1
+            if windows:
+                start = max(start, windows[-1].stop + _joined(site, windows[-1].stop))
             if start < stop and (_joined(site, start) or _joined(site, stop)):
                 windows.append(range(start, stop))
     return windows
