@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 
 from ..errors import DeepaccError
-from .features import EXTRAS
+from .features import EXTRAS, MAP_GROUPS
 
 
-def extras_at_hand(model: str) -> list[str]:
-    """The default: the groups that earn their time, are installed and need no download."""
-    return ["maps"] if model == "language" or _language_downloaded() else []
+def extras_at_hand(model: str, has_distogram: bool) -> list[str]:
+    """The default: the groups that earn their time and need no download."""
+    has_map = has_distogram or model == "language" or _language_downloaded()
+    return list(MAP_GROUPS) if has_map else []
 
 
 def checked_extras(asked: Iterable[str], has_distogram: bool = False) -> tuple[str, ...]:
@@ -32,5 +33,7 @@ def _language_downloaded() -> bool:
     from huggingface_hub import try_to_load_from_cache
 
     from ..network.esm import REPOSITORY
+    from ..network.weights import shipped_weights
 
-    return isinstance(try_to_load_from_cache(REPOSITORY, "model.safetensors"), str)
+    cached = try_to_load_from_cache(REPOSITORY, "model.safetensors")
+    return isinstance(cached, str) and shipped_weights("language").exists()

@@ -18,7 +18,7 @@ from ..errors import DeepaccError
 from ..executor import Executor
 from ..progress import Progress, silent
 from ..protein import Chain, beta_carbons
-from .features import module_of, names_of
+from .features import MAP_GROUPS, module_of, names_of
 from .features.maps import FARTHEST, PredictedMap
 from .members import Member, Pool, failure, nothing_to_rank
 from .outline import FEWEST_RESIDUES, label, read_chains
@@ -26,7 +26,6 @@ from .result import LeftOut
 from .store import Store
 
 Floats = NDArray[np.float32]
-MAP_GROUPS = ("maps", "images")
 
 
 @dataclass(frozen=True, eq=False)

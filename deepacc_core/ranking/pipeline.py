@@ -63,7 +63,7 @@ def rank(
     network = network_name(model)
     rankers = load_rankers(ranker)
     if extras is None:
-        extras = [group for group in extras_at_hand(network) if (*BASE, group) in rankers]
+        extras = [g for g in extras_at_hand(network, bool(distogram)) if (*BASE, g) in rankers]
     groups = (*BASE, *checked_extras(extras, distogram is not None))
     if groups not in rankers:
         raise DeepaccError(

@@ -10,7 +10,8 @@ from importlib import import_module
 from types import ModuleType
 
 BASE = ("network", "geometry")
-EXTRAS = ("maps", "images", "energy")
+MAP_GROUPS = ("maps", "images")
+EXTRAS = (*MAP_GROUPS, "energy")
 GROUPS = (*BASE, *EXTRAS, "pool")
 
 
