@@ -11,7 +11,7 @@ from ..files import refuse_overwriting
 from ._shared import add_executor_arguments, add_model_arguments, progress_bar, say
 
 # More workers than a step has models would only wait; each takes seconds and 1 GB to start.
-USEFUL_WORKERS = {"quick": 1, "thorough": 4, "paper": 120}
+USEFUL_WORKERS = {"quick": 1, "thorough": 5, "paper": 120}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

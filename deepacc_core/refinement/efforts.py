@@ -22,7 +22,7 @@ class Effort:
     candidates: int  # of those, how many the network sees
     schedule: Schedule
     # One search for each entry; its models take the entry's restraint sets in turn.
-    searches: tuple[tuple[RestraintSet, ...], ...] = ((CONSERVATIVE, AGGRESSIVE),)
+    searches: tuple[tuple[RestraintSet, ...], ...] = ((AGGRESSIVE, CONSERVATIVE),)
     pair_restraints: bool = True  # off only to measure what they add
 
 
@@ -32,8 +32,8 @@ EFFORTS = {
         partners=0, samples=80, candidates=10, schedule=Schedule(10, 30, 30),
     ),
     "thorough": Effort(
-        relaxed=2, diversified=2, rounds=5, pool=5, parents=1, children=1, recombined=1,
-        partners=1, samples=30, candidates=4, schedule=Schedule(12, 25, 70),
+        relaxed=3, diversified=2, rounds=5, pool=5, parents=1, children=1, recombined=1,
+        partners=1, samples=30, candidates=4, schedule=Schedule(10, 20, 65),
     ),
     "paper": Effort(
         relaxed=20, diversified=2000, rounds=50, pool=50, parents=10, children=12, recombined=50,

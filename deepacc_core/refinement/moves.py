@@ -37,7 +37,7 @@ from .site import HINGE, TOUCHING, Mask, Site, atoms_of, nearest_distances, neig
 from .windows import choose_windows, wanted_residues
 
 # Energy per Å² that holds a Cα: in general, beside an obstacle, and on a mean's backbone.
-TETHER, INTERFACE_TETHER, MEAN_TETHER = 0.1, 1.0, 10.0
+TETHER, INTERFACE_TETHER, MEAN_TETHER = 0.05, 1.0, 10.0
 MEAN_SIDE_CHAIN_TETHER = 3.0
 BACKBONE_VARIANCE, SIDE_CHAIN_VARIANCE = 0.15, 4.0  # Å² that halve a mean's tether
 REGULARISING = Schedule(settling=8, minimising=32)

@@ -20,6 +20,7 @@ from .tmol_pose import Pose
 
 SURROUNDINGS = 5.5  # Å; residues farther than this from every flexible one are left out
 SETTLING_REPULSION, PACKING_REPULSION = 0.3, 0.15
+WARM_ATTRACTION = 1.2  # the energy was fitted to minima, and a warm protein swells in it
 FAMILIAR_BONUS = 1.5
 OBSTACLE_SPRING = 15.0
 MEAN_TETHER, MEAN_STEPS = 3.0, 14
@@ -84,7 +85,7 @@ class _CutOut:
         return energy + OBSTACLE_SPRING * float(depths @ depths), gradient
 
     def minimise(self, xyz: Array, repulsion: float, evaluations: int) -> Array:
-        self.pose.set_repulsion(repulsion)
+        self.pose.scale_contacts(repulsion)
         return self.minimiser.minimise(self.objective, xyz, evaluations) if evaluations else xyz
 
     def repack(self, xyz: Array, random: np.random.Generator) -> Array:
@@ -95,7 +96,7 @@ class _CutOut:
         free[site.disulfides] = False
         if not free.any():
             return xyz
-        pose.set_repulsion(PACKING_REPULSION)
+        pose.scale_contacts(PACKING_REPULSION)
         rotamers = pose.rotamers(xyz, free[self.kept])
         owner, chain_position = rotamers.residue, self.kept[rotamers.residue]
         within = np.where(self.present, pose.heavy - pose.first_atom[:, None], 0)
@@ -118,6 +119,7 @@ class _CutOut:
 
     def shake(self, xyz: Array, steps: int, random: np.random.Generator) -> Array:
         """The middle of the basin, which is nearer the truth than whichever dimple is lowest."""
+        self.pose.scale_contacts(1.0, WARM_ATTRACTION)
         mean, last = self.minimiser.wander(self.objective, xyz, steps, random)
         self.targets, self.tethers = mean, np.zeros(len(xyz))
         self.tethers[self.movable_heavy] = MEAN_TETHER

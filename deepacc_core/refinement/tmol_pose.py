@@ -50,6 +50,7 @@ class _Library(NamedTuple):
     energy: Any
     rotamers: Any
     repulsion: float
+    attraction: float
 
 
 @cache
@@ -64,6 +65,7 @@ def library() -> _Library:
         energy,
         _CommonRotamers(resolver),
         float(energy.get_weight(tmol.ScoreType.fa_ljrep)),
+        float(energy.get_weight(tmol.ScoreType.fa_ljatr)),
     )
 
 
@@ -128,10 +130,11 @@ class Pose:
         bonds.append(np.column_stack([self.heavy[joined, 2], self.heavy[joined + 1, 0]]))
         self.bonds = np.unique(np.sort(np.concatenate(bonds)), axis=0)
 
-    def set_repulsion(self, share: float) -> None:
-        """Soften the van der Waals repulsion to that share of its weight."""
+    def scale_contacts(self, repulsion: float, attraction: float = 1.0) -> None:
+        """Multiply the usual weights of the van der Waals terms."""
         energy = library().energy
-        energy.set_weight(tmol.ScoreType.fa_ljrep, share * library().repulsion)
+        energy.set_weight(tmol.ScoreType.fa_ljrep, repulsion * library().repulsion)
+        energy.set_weight(tmol.ScoreType.fa_ljatr, attraction * library().attraction)
         self._scorer.weights.data = energy.weights_tensor().unsqueeze(1).clone()
 
     def energy(self, xyz: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
