@@ -31,6 +31,10 @@ def backbone_rmsd(first, second):
     return float(np.sqrt(np.square(first[:, :CB] - second[:, :CB]).sum(-1).mean()))
 
 
+def far_enough(loop, crystal):
+    return DISPLACEMENT[0] < backbone_rmsd(loop, crystal) < DISPLACEMENT[1]
+
+
 def loop_windows(xyz, size):
     """Unbroken stretches away from the ends that turn round, and are less than half helix."""
     phi, psi, _ = np.degrees(backbone_torsions(xyz)).T
@@ -56,13 +60,16 @@ def displaced(protein, size, random):
             continue
         effort = replace(EFFORTS["quick"], schedule=Schedule(10, 40))
         context, xyz = Context(site, effort, "tmol", "standard", None), site.chain.xyz.copy()
-        for backbone in sample_loops(site, xyz, window, NO_RESTRAINTS, 40, random):
-            if DISPLACEMENT[0] < backbone_rmsd(backbone, chain.xyz[loop]) < DISPLACEMENT[1]:
+        for backbone in random.permutation(
+            sample_loops(site, xyz, window, NO_RESTRAINTS, 40, random)
+        ):
+            if far_enough(backbone, chain.xyz[loop]):
                 xyz[loop, :CB] = backbone
                 xyz = roughly_packed(site.sequence, xyz, loop, random)
                 xyz = context.relax(xyz, loop, loop, NO_RESTRAINTS, random)
                 faults, crystal = (find_faults(site, one) for one in (xyz, site.chain.xyz))
-                if not faults.worse_than(crystal) and faults.clashes <= crystal.clashes:
+                sound = not faults.worse_than(crystal) and faults.clashes <= crystal.clashes
+                if sound and far_enough(xyz[loop], chain.xyz[loop]):
                     return replace(protein, chains=(replace(chain, xyz=xyz),)), loop
                 break
     return None

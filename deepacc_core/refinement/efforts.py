@@ -28,8 +28,8 @@ class Effort:
 
 EFFORTS = {
     "quick": Effort(
-        relaxed=1, diversified=2, rounds=0, pool=3, parents=0, children=0, recombined=0,
-        partners=0, samples=80, candidates=10, schedule=Schedule(10, 30, 30),
+        relaxed=1, diversified=3, rounds=0, pool=4, parents=0, children=0, recombined=0,
+        partners=0, samples=80, candidates=6, schedule=Schedule(8, 30, 15),
     ),
     "thorough": Effort(
         relaxed=3, diversified=2, rounds=5, pool=5, parents=1, children=1, recombined=1,

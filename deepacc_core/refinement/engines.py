@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -53,7 +52,13 @@ class Relaxation:
         return allowed & ~np.isnan(self.xyz[..., 0])
 
 
-Engine = Callable[[Relaxation], Array]
+class Engine(Protocol):
+    """A module named <engine>_engine."""
+
+    def relax(self, job: Relaxation) -> Array: ...
+
+    def energy(self, site: Site, xyz: Array) -> float:
+        """Rosetta's energy of the chain alone, without restraints."""
 
 
 def check_engine(name: str) -> None:
@@ -67,6 +72,6 @@ def check_engine(name: str) -> None:
 def load_engine(name: str) -> Engine:
     check_engine(name)
     try:
-        return import_module(f".{name}_engine", __package__).relax
+        return cast(Engine, import_module(f".{name}_engine", __package__))
     except ImportError as error:
         raise DeepaccError(f"{name} is installed but cannot be loaded: {error}") from error

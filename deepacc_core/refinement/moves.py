@@ -19,6 +19,7 @@ from .faults import find_faults
 from .loops import sample_loops
 from .pool import (
     CLASH_PENALTY,
+    ENERGY_WEIGHT,
     RECOMBINED_SHARE,
     SELECTION_DRIFT_PENALTY,
     WHOLE_DRIFT_PENALTY,
@@ -40,6 +41,7 @@ from .windows import choose_windows, wanted_residues
 TETHER, INTERFACE_TETHER, MEAN_TETHER = 0.05, 1.0, 10.0
 MEAN_SIDE_CHAIN_TETHER = 3.0
 BACKBONE_VARIANCE, SIDE_CHAIN_VARIANCE = 0.15, 4.0  # Å² that halve a mean's tether
+RANK_PENALTY = 0.003  # the coarse energy decides between backbones that the network cannot
 REGULARISING = Schedule(settling=8, minimising=32)
 
 
@@ -72,6 +74,10 @@ class Context:
             return None
         lddt = self.predict(xyz).lddt
         penalty = self.drift(xyz, site.moving) + CLASH_PENALTY * faults.clashes
+        if site.selected is not None:  # the network rates many well-packed wrong loops as right
+            penalty += (
+                ENERGY_WEIGHT * load_engine(self.engine).energy(site, xyz) / site.moving.sum()
+            )
         merit = float(lddt.sum() / site.moving.sum() - penalty)
         return Member(xyz.astype(np.float32), lddt, merit, rebuilt)
 
@@ -109,7 +115,9 @@ class Context:
         return self.run_engine(job)
 
     def run_engine(self, job: Relaxation) -> Array:
-        return conventionally_named(self.site.sequence, load_engine(self.engine)(job), job.flexible)
+        return conventionally_named(
+            self.site.sequence, load_engine(self.engine).relax(job), job.flexible
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,13 +142,18 @@ class Rebuild:
         if windows and not first:  # alone, a region's gain is not hidden by another's loss
             windows = [windows[random.integers(len(windows))]]
         replaced = _mask(len(xyz), windows)
+        # Where the network trusts what was selected as doubtful, its restraints only repeat it.
+        unbound = site.selected is not None and not self.dynamic
         if windows:
             coarse = context.restrain(xyz, prediction, self.strictness, replaced, first)
+            coarse = NO_RESTRAINTS if unbound else coarse
             xyz, replaced = _rebuilt(context, xyz, windows, coarse, random)
         moving = site.moving
         if replaced.any() and not first:
             moving = moving & neighbours_along(replaced, site.bonded, HINGE)
         restraints = context.restrain(self.parent.xyz, prediction, self.strictness, replaced, first)
+        if unbound:
+            restraints = restraints.where(replaced, touching=False)
         xyz = context.relax(xyz, moving, replaced, restraints, random)
         return context.judge(xyz, self.parent.rebuilt | replaced)
 
@@ -176,7 +189,7 @@ def _rebuilt(
         lddt = context.predict(trial).lddt
         for window in loops:
             own = _mask(len(xyz), [window])
-            score = lddt[own].mean() - context.drift(trial, own)
+            score = lddt[own].mean() - context.drift(trial, own) - RANK_PENALTY * rank
             if score > scores[window]:
                 scores[window], best[window] = score, trial[window]
     return best, replaced

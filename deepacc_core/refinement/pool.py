@@ -14,7 +14,8 @@ from .site import Mask
 
 FIRST_CUT, LAST_CUT = 0.4, 0.2
 # A selection is a reason to doubt the start there, so leaving it costs less.
-WHOLE_DRIFT_PENALTY, SELECTION_DRIFT_PENALTY = 0.6, 0.15
+WHOLE_DRIFT_PENALTY, SELECTION_DRIFT_PENALTY = 0.6, 0.05
+ENERGY_WEIGHT = 0.025  # lDDT for each Rosetta energy unit, both per residue of a selection
 CLASH_PENALTY = 0.002
 RECOMBINED_SHARE = (0.2, 0.5)
 

@@ -22,12 +22,15 @@ from .efforts import EFFORTS, Effort
 from .engines import check_engine
 from .faults import find_faults
 from .moves import Context
-from .pool import CLASH_PENALTY
+from .pool import CLASH_PENALTY, Member
 from .search import Search
 from .selection import selected_residues
 from .site import Mask, Site, bound_residues
 from .whole_structure import WholeStructure
 from .windows import default_selection
+
+# A selection's new backbone has beaten the relaxed start with energy counted, so it wins a tie.
+TIE = 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +97,7 @@ def refine(
             xyz = _only_changes(whole.start[span], site.chain.xyz, member.xyz)
             predicted = context.predict(xyz)
             old, new = (find_faults(site, one).clashes for one in (site.chain.xyz, member.xyz))
-            if _beats_start(site, predicted.lddt - before.chains[index].lddt, old - new):
+            if _beats_start(site, member, predicted.lddt - before.chains[index].lddt, old - new):
                 cleared += old - new
                 whole.xyz[span], after[index], rebuilt[span] = xyz, predicted, member.rebuilt
                 break
@@ -141,11 +144,11 @@ def _chains_to_refine(
     return {index: mask for index, mask in enumerate(choices) if mask is None or mask.any()}
 
 
-def _beats_start(site: Site, gains: Array, clashes_removed: int) -> bool:
+def _beats_start(site: Site, member: Member, gains: Array, clashes_removed: int) -> bool:
     """Better by the prediction, in the selection and overall, once clashes are counted too."""
     gain = gains.sum() / site.moving.sum()
     if site.selected is not None:
-        gain = min(gain, gains[site.selected].mean())
+        gain = min(gain, gains[site.selected].mean()) + TIE * member.rebuilt.any()
     return bool(gain + CLASH_PENALTY * clashes_removed > 0)
 
 

@@ -23,6 +23,7 @@ from ..protein import Chain, Protein, Residue
 from ..structure import to_structure
 from .engines import Relaxation
 from .rosetta_files import constraint_lines
+from .site import Site
 
 _ONE_AT_A_TIME = threading.Lock()  # for Rosetta's one random generator
 
@@ -36,16 +37,16 @@ def _score_function() -> Any:
     return function
 
 
-def _pose(job: Relaxation) -> Any:
+def _pose(site: Site, chain_xyz: Array) -> Any:
     """Each unbroken stretch is a chain of its own, so that Rosetta does not join them."""
-    sequence, chains = job.site.sequence, []
-    breaks = np.flatnonzero(~job.site.bonded[1:-1]) + 1
+    sequence, chains = site.sequence, []
+    breaks = np.flatnonzero(~site.bonded[1:-1]) + 1
     for count, (start, stop) in enumerate(pairwise([0, *breaks.tolist(), len(sequence)])):
         label = "AB"[count % 2]
         residues = [
             Residue(label, i + 1, "", RESIDUE_NAMES[sequence[i]]) for i in range(start, stop)
         ]
-        xyz = job.xyz[start:stop].copy()
+        xyz = chain_xyz[start:stop].copy()
         xyz[[code == "G" for code in sequence[start:stop]], 4:] = np.nan
         chains.append(Chain(tuple(residues), sequence[start:stop], xyz))
     structure = to_structure(protein_atoms(Protein("model", tuple(chains))))
@@ -78,7 +79,7 @@ def relax(job: Relaxation) -> Array:
     with _ONE_AT_A_TIME:
         protocol = rosetta.protocols.relax.FastRelax(_score_function(), 1)
         rosetta.numeric.random.rg().set_seed(job.seed)
-        pose = _pose(job)
+        pose = _pose(job.site, job.xyz)
         _restrain(pose, job)
         move_map = rosetta.core.kinematics.MoveMap()
         for index in np.flatnonzero(job.flexible).tolist():
@@ -95,3 +96,9 @@ def relax(job: Relaxation) -> Array:
         point = pose.residue(index + 1).xyz(ATOM_NAMES[job.site.sequence[index]][slot])
         xyz[index, slot] = point.x, point.y, point.z
     return xyz
+
+
+def energy(site: Site, xyz: Array) -> float:
+    with _ONE_AT_A_TIME:
+        function = _score_function()
+        return float(function(_pose(site, xyz)))

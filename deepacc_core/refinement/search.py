@@ -45,8 +45,8 @@ class Search:
     def run(self, prediction: ChainPrediction) -> list[Member]:
         """The candidates for the result, in order of preference; `prediction` guides the first."""
         site = self.context.site
-        start = self.context.judge(site.chain.xyz, np.zeros_like(site.moving))
-        assert start is not None
+        lddt = self.context.predict(site.chain.xyz).lddt
+        start = Member(site.chain.xyz, lddt, -np.inf, np.zeros_like(site.moving))
         self._note(start, "Starting")
         histories = [self._evolve(start, prediction, sets) for sets in self.effort.searches]
         history = max(histories, key=lambda members: max((m.merit for m in members), default=0))

@@ -15,7 +15,7 @@ from .minimiser import Minimiser
 from .packing import anneal
 from .restraints import restraint_energy
 from .side_chains import interchangeable_slots
-from .site import CLOSEST_APPROACH, atoms_of, nearest_distances, neighbours_along
+from .site import CLOSEST_APPROACH, Site, atoms_of, nearest_distances, neighbours_along
 from .tmol_pose import Pose
 
 SURROUNDINGS = 5.5  # Å; residues farther than this from every flexible one are left out
@@ -138,3 +138,10 @@ def relax(job: Relaxation) -> Array:
     relaxed = job.xyz.copy()
     relaxed[cut.kept] = np.where(cut.present[..., None], xyz[cut.pose.heavy], job.xyz[cut.kept])
     return np.where(job.movable[..., None], relaxed, job.xyz)
+
+
+def energy(site: Site, xyz: Array) -> float:
+    with _ONE_AT_A_TIME:
+        pose = Pose(site.sequence, xyz, site.bonded, site.disulfides)
+        pose.scale_contacts(1.0)
+        return pose.energy(pose.xyz)[0]
