@@ -12,6 +12,10 @@ from ._shared import positive_integer, progress_bar
 OPTIONAL_GROUPS = ("angles", "secondary", "atoms", "sequence", "fit")
 
 
+def count(text: str) -> int:
+    return 0 if text == "0" else positive_integer(text)
+
+
 def share(text: str) -> float:
     if not 0 <= float(text) <= 1:
         raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
@@ -25,16 +29,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--natives", nargs="+", type=Path, default=[], help="more crystal structures to learn from")
     add("--decoys", nargs="+", type=Path, default=[], help="folders made by 'deepacc decoys'")
     add("--work", type=Path, help="folder for features and checkpoints (default: OUTPUT.work)")
-    add("--start", type=Path, metavar="WEIGHTS", help="go on from these weights")
+    add("--start", nargs="+", type=Path, default=[], help="go on from the mean of these weights")
+    add("--calibrate", action="store_true", help="end by fitting a temperature on held-out models")
     add("--language", action="store_true", help="add the language model's features")
     add("--without", nargs="+", choices=OPTIONAL_GROUPS, default=[], help="feature groups to omit")
-    add("--steps", type=positive_integer, default=8000, help="steps of eight models")
-    add("--fit-steps", type=positive_integer, default=3000, help="steps for the sequence fit")
-    add("--distance-steps", type=positive_integer, default=2000, help="steps for the distance head")
+    add("--steps", type=count, default=6000, help="steps of eight models; 0 only averages")
+    add("--fit-steps", type=positive_integer, default=2500, help="steps for the sequence fit")
+    add("--distance-steps", type=positive_integer, default=1500, help="steps for the distance head")
     add("--rate", type=float, default=2e-3, help="the highest learning rate")
-    add("--dropout", type=share, default=0.1)
-    add("--decoy-share", type=share, default=0.45, help="share of examples that are decoys")
-    add("--native-share", type=share, default=0.06, help="share that are experimental structures")
+    add("--dropout", type=share, default=0.12)
+    add("--decoy-share", type=share, default=0.38, help="share of examples that are decoys")
+    add("--native-share", type=share, default=0.14, help="share that are experimental structures")
     add("--whole-share", type=share, default=0.0, help="share of short chains trained uncropped")
     add("--report-every", type=positive_integer, default=1000, help="steps between reports")
     add("--seed", type=int, default=0)
@@ -49,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.output.suffix != ".safetensors":
         raise DeepaccError(f"{args.output} must end in .safetensors")
-    refuse_overwriting(args.output, [args.start] if args.start else [])
+    refuse_overwriting(args.output, args.start)
     optional = [group for group in OPTIONAL_GROUPS if group not in args.without]
     args.groups = ("distances", *optional, *["language"] * args.language)
     settings = Settings(**{field.name: getattr(args, field.name) for field in fields(Settings)})

@@ -106,12 +106,14 @@ class Encoder(nn.Module):
         nn.init.constant_(self.gates.bias[::GATES], 1)
         self.layers = nn.ModuleList(MessageLayer(width, edge_width, dropout) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, features: Features) -> Tensor:
         nodes, edges = self.nodes(features), self.edges(features).relu_()
         if self.atoms is not None:
             nodes = nodes + self.atoms(features)
-        gates = (self.gates(edges) * (features["envelope"][..., None] / 8)).mT.contiguous()
+        nodes, envelope = self.dropout(nodes), self.dropout(features["envelope"])
+        gates = (self.gates(edges) * (envelope[..., None] / 8)).mT.contiguous()
         region = features["region"]
         for layer, gate in zip(self.layers, gates.split(GATES, 1), strict=True):
             nodes, messages = layer(nodes, edges, gate, features["neighbours"], region)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -31,14 +32,24 @@ def _language_model() -> tuple[Any, Any]:
             "the language model needs transformers: install deepacc with its 'language' extra"
         ) from error
     transformers.logging.set_verbosity_error()
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(REPOSITORY)
+
+    def load(offline: bool) -> tuple[Any, Any]:
+        options = {"add_pooling_layer": False, "attn_implementation": "eager"}
         model = transformers.EsmModel.from_pretrained(
-            REPOSITORY, add_pooling_layer=False, attn_implementation="eager", use_safetensors=True
+            REPOSITORY, local_files_only=offline, use_safetensors=True, **options
         )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(REPOSITORY, local_files_only=offline)
+        return tokenizer, model.eval()
+
+    # Once it is downloaded, nothing contacts the hub again.
+    transformers.logging.disable_progress_bar()
+    with suppress(OSError):
+        return load(offline=True)
+    transformers.logging.enable_progress_bar()
+    try:
+        return load(offline=False)
     except OSError as error:
         raise DeepaccError(f"could not download {REPOSITORY} from Hugging Face") from error
-    return tokenizer, model.eval()
 
 
 def _without_average_product(maps: torch.Tensor) -> torch.Tensor:

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..amino_acids import ALPHABET, CA, CB, N, O
+from ..amino_acids import ALPHABET, CA, CB, C, N, O
 from ..comparison.superposition import superpose
 from ..errors import DeepaccError
 from ..files import atomic_path, write_text
-from ..geometry import backbone_torsions, length, residue_frames
+from ..geometry import angle, backbone_torsions, length, residue_frames
 from ..modelling.chemistry import pair_table
 from ..modelling.folding import BEADS, Restraints, fold
 from ..modelling.kernels import Array
@@ -66,6 +66,14 @@ def _restraints(plan: Plan, job: Job) -> Restraints:
     )
 
 
+def is_sound(xyz: Array) -> bool:
+    """Whether the chain is closed and every CA is a proper L tetrahedron."""
+    bonds = length(xyz[1:, N] - xyz[:-1, C])
+    skew = np.nan_to_num(length(xyz[:, CB] - virtual_beta_carbons(xyz)))
+    opening = np.degrees(angle(xyz[:, N], xyz[:, CA], xyz[:, C]))
+    return bool(np.ptp(bonds) < 0.25 and skew.max() < 0.6 and np.abs(opening - 111).max() < 20)
+
+
 def build(plan: Plan, job: Job, splice: bool = False) -> Array:
     """Fold, pack and minimise, with settings that vary as those of modelling programs do."""
     types, statistics, random = job.native.types, job.library.statistics, job.random
@@ -108,8 +116,12 @@ def make_decoy(job: Job, models: Sequence[Path] = ()) -> tuple[str, Array]:
     if models and random.random() < TIDIED_SHARE:
         return "tidied", build(_tidied(job, models[random.integers(len(models))]), job)
     mistake = list(MISTAKES)[random.choice(len(MISTAKES), p=list(MISTAKES.values()))]
-    splice = mistake is loops and random.random() < SPLICED_SHARE
-    return "spliced" if splice else mistake.__name__, build(mistake(job), job, splice)
+    plan = mistake(job)
+    if mistake is loops and random.random() < SPLICED_SHARE:
+        spliced = build(plan, job, splice=True)
+        if is_sound(spliced):  # the ends of a rebuilt loop may be too far from the crystal's
+            return "spliced", spliced
+    return mistake.__name__, build(plan, job)
 
 
 def make_decoys(

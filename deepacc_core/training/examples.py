@@ -32,17 +32,17 @@ class Example:
     model: Path
     native: Path
     backbone_only: bool = False
+    resolution: float | None = None  # set where the model is the experimental structure itself
 
 
 class Pool:
     """Examples to draw from. A cluster of homologues counts little more than one protein."""
 
     def __init__(self, targets: Sequence[Target], natives: bool = False) -> None:
-        members = [
-            (target, Example(path, target.native))
-            for target in targets
-            for path in ([target.native] if natives else target.models)
-        ]
+        if natives:
+            members = [(t, Example(t.native, t.native, resolution=t.resolution)) for t in targets]
+        else:
+            members = [(t, Example(path, t.native)) for t in targets for path in t.models]
         self.examples = [example for _, example in members]
         in_target = Counter(target.name for target, _ in members)
         in_cluster = Counter(target.cluster for target in targets if target.name in in_target)
@@ -77,6 +77,18 @@ def _identity(example: Example) -> str:
 
 def sequence_of(features: Features) -> str:
     return "".join((ALPHABET + UNKNOWN)[index] for index in features["types"].tolist())
+
+
+def plausible_truth(features: Features, resolution: float) -> Tensor:
+    """Cβ atoms that an experimental structure might be an estimate of.
+
+    Trained as exact, crystal structures teach the network only to recognise crystallography.
+    The error grows with resolution, and is largest where a residue is least held.
+    """
+    mobility = features["covariance"].diagonal().clamp(min=1e-3)
+    spread = 0.05 * resolution**2 * (mobility / mobility.median()).sqrt().clamp(0.6, 2.5)
+    native = features["native_points"]
+    return native + spread[:, None] * torch.randn_like(native)
 
 
 def _compact(name: str, tensor: Tensor) -> Tensor:

@@ -70,13 +70,19 @@ def _cross_entropy(logits: Tensor, classes: Tensor) -> Tensor:
     return total / (classes != UNLABELLED).sum().clamp(min=1)
 
 
+def _odds_loss(predicted: Tensor, true: Tensor) -> Tensor:
+    """On a score's log odds, 0.99 and 0.95 are as far apart as 0.7 and 0.3."""
+    return functional.huber_loss(*(torch.logit(0.005 + 0.99 * mean) for mean in (predicted, true)))
+
+
 def _profile_loss(predicted: Tensor, true: Tensor) -> Tensor:
     """The correlation makes the weak spots of a good model count as much as a poor model's."""
     if len(true) == 0:
         return predicted.sum()
     cross_entropy = functional.binary_cross_entropy(predicted.clamp(1e-5, 1 - 1e-5), true)
     error = functional.l1_loss(predicted, true)
-    return 2.5 * cross_entropy + 2.5 * error + 1.0 * (1 - correlation(predicted, true, 0.015))
+    overall = _odds_loss(predicted.mean(), true.mean())
+    return 2.5 * (cross_entropy + error) + 1 - correlation(predicted, true, 0.015) + overall
 
 
 def accuracy_loss(
@@ -98,6 +104,9 @@ def accuracy_loss(
     lddt_loss = (lddt_errors * partners).sum() / (partners.sum() + 20)
     loss = estogram_loss + 10 * lddt_loss + 0.25 * mask_loss
 
+    if partners.sum() > 100:
+        means = (lddt * partners).sum() / partners.sum(), kept.sum() / partners.sum()
+        loss = loss + 0.5 * _odds_loss(*means)
     close = known & (labels.distance[crop] < 20)
     if close.sum() > 100:
         expected = estogram @ torch.from_numpy(CENTRES).to(estogram.device)

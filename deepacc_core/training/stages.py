@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,11 +13,13 @@ from torch import Tensor, nn
 from ..amino_acids import ALPHABET
 from ..errors import DeepaccError
 from ..network.accuracy import AccuracyNetwork, Architecture
+from ..network.features import Features
 from ..network.predictor import best_device, predict_maps
 from ..network.weights import load_network, save_network
 from ..progress import Progress
+from .calibration import calibrate
 from .evaluation import format_table, model_figures, summarise
-from .examples import Example, FeatureCache, NetworkInputs, Pool, sequence_of
+from .examples import Example, FeatureCache, NetworkInputs, Pool, plausible_truth, sequence_of
 from .loop import Schedule, optimise
 from .losses import accuracy_loss, distance_loss, fit_loss
 from .outside_distograms import outside_distogram
@@ -41,8 +43,9 @@ class Settings:
     native_share: float
     whole_share: float
     seed: int
+    calibrate: bool
     report_every: int
-    start: Path | None
+    start: Sequence[Path]
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,17 @@ class Data:
 
 def _kept(targets: Sequence[Target]) -> list[Target]:
     return [target for target in targets if not target.held_out]
+
+
+def _averaged(paths: Sequence[Path]) -> AccuracyNetwork:
+    """The mean of checkpoints that lie on one training run's way."""
+    first, *others = (load_network(path) for path in paths)
+    if any(other.architecture != first.architecture for other in others):
+        raise DeepaccError("weights of different architectures cannot be averaged")
+    states = [network.state_dict() for network in (first, *others)]
+    for name, weight in states[0].items():
+        weight += sum(state[name] - weight for state in states) / len(states)
+    return first
 
 
 def _inherit(network: AccuracyNetwork, start: AccuracyNetwork) -> None:
@@ -72,7 +86,7 @@ class Training:
         if not any(target.models for target in _kept(data.models)):
             raise DeepaccError("no models to train on: expected <target>/models/*.pdb")
         torch.manual_seed(settings.seed)
-        self.start = load_network(settings.start) if settings.start else None
+        self.start = _averaged(settings.start) if settings.start else None
         sizes = self.start.architecture if self.start else Architecture()
         self.network = AccuracyNetwork(replace(sizes, groups=settings.groups), settings.dropout)
         if self.start is not None:
@@ -101,45 +115,58 @@ class Training:
         counts = torch.bincount(types, minlength=len(ALPHABET))[: len(ALPHABET)] + 1
         fit.background.copy_(torch.log(counts / counts.sum()))
 
-        def loss(random: np.random.Generator) -> Tensor:
-            return fit_loss(fit, self.cache.structure(self.natives.draw(random)))
+        def learn(name: str, pool: Pool, steps: int) -> None:
+            def loss(random: np.random.Generator) -> Tensor:
+                return fit_loss(fit, self.cache.structure(pool.draw(random)))
 
-        schedule = Schedule("fit", self.settings.fit_steps, 3e-3, self.settings.seed, batch=12)
-        self._optimise([fit], loss, schedule, progress)
+            schedule = Schedule(name, steps, 3e-3, self.settings.seed, batch=12)
+            self._optimise([fit], loss, schedule, progress)
+
+        learn("fit", self.natives, self.settings.fit_steps)
+        # Remembered proteins fit too well, and the network would expect that of new ones too.
+        # Ending on proteins that the last stage never sees makes it forget the others.
+        seen = {target.cluster for target in (*self.data.models, *self.data.decoys)}
+        unseen = [target for target in _kept(self.data.natives) if target.cluster not in seen]
+        if unseen:
+            learn("forget", Pool(unseen, natives=True), 1 + self.settings.fit_steps * 2 // 5)
 
     def pretrain_distances(self, progress: Progress) -> None:
         head = self.network.distances
         if head is None or (self.start and self.start.distances):
             return
-        # These are the sequences that the last stage reads too: each is embedded only once.
-        pool = Pool(_kept([*self.data.decoys, *self.data.models]))
+        # The decoys' sequences must be embedded anyway; a sample of the rest adds long chains.
+        # Real models' targets are left out, so that the last stage sees maps of new proteins.
+        embedded = {target.name for target in self.data.decoys}
+        natives = _kept(self.data.natives) or _kept(self.data.models)
+        chosen = [t for n, t in enumerate(natives) if t.name in embedded or n % 12 == 0]
+        pool = Pool(chosen, natives=True)
 
         def loss(random: np.random.Generator) -> Tensor:
-            features = self.cache.structure(pool.draw(random))
-            native = features | {"points": features["native_points"].nan_to_num()}
-            return distance_loss(head, self.cache.embedding(sequence_of(features)), native, random)
+            native = self.cache.structure(pool.draw(random))
+            return distance_loss(head, self.cache.embedding(sequence_of(native)), native, random)
 
         schedule = Schedule("distances", self.settings.distance_steps, 3e-3, self.settings.seed)
         self._optimise([head], loss, schedule, progress)
 
-    def held_out_table(self, inputs: NetworkInputs) -> str:
-        models_of: dict[str, list[dict[str, float]]] = {}
+    def held_out(self) -> Iterator[tuple[str, Features]]:
+        inputs = NetworkInputs(self.cache, self.network)
         for target in (target for target in self.data.models if target.held_out):
             for path in target.models[:HELD_OUT_MODELS]:
-                features = inputs.features(Example(path, target.native))
-                lddt, estogram, _ = predict_maps(self.network, features)
-                tensors = lddt, estogram, features["points"], features["native_points"]
-                figures = model_figures(*(tensor.cpu().numpy() for tensor in tensors))
-                models_of.setdefault(target.name, []).append(figures)
+                yield target.name, inputs.features(Example(path, target.native))
+
+    def held_out_table(self) -> str:
+        models_of: dict[str, list[dict[str, float]]] = {}
+        for name, features in self.held_out():
+            lddt, estogram, _ = predict_maps(self.network, features)
+            tensors = lddt, estogram, features["points"], features["native_points"]
+            figures = model_figures(*(tensor.cpu().numpy() for tensor in tensors))
+            models_of.setdefault(name, []).append(figures)
         return format_table(summarise(models_of))
 
     def train_accuracy(self, progress: Progress, report: Callable[[str], None]) -> None:
         network, settings = self.network, self.settings
         inputs = NetworkInputs(self.cache, network)
-        decoys = _kept(self.data.decoys)
-        # The natives of these targets, so that being a certain protein is no sign of being right.
-        natives = Pool([*decoys, *_kept(self.data.models)], natives=True)
-        pools = [Pool(decoys), natives, Pool(_kept(self.data.models))]
+        pools = [Pool(_kept(self.data.decoys)), self.natives, Pool(_kept(self.data.models))]
         shares = np.array([settings.decoy_share * bool(len(pools[0])), settings.native_share])
 
         def loss(random: np.random.Generator) -> Tensor:
@@ -147,6 +174,8 @@ class Training:
             example = pool.draw(random, BACKBONE_ONLY_SHARE)
             outside = outside_distogram if random.random() < OUTSIDE_DISTOGRAM_SHARE else None
             features = inputs.features(example, outside)
+            if example.resolution is not None:
+                features["native_points"] = plausible_truth(features, example.resolution)
             small = len(features["types"]) <= LONGEST_WHOLE_MAP
             whole = random.random() < settings.whole_share and small
             return accuracy_loss(network, features, random, whole)
@@ -154,9 +183,9 @@ class Training:
         def inspect(step: int) -> None:
             save_network(network, self.output)
             if step % settings.report_every == 0 or step == settings.steps:
-                report(f"held-out clusters after step {step}\n{self.held_out_table(inputs)}")
+                report(f"held-out clusters after step {step}\n{self.held_out_table()}")
 
-        schedule = Schedule("accuracy", settings.steps, settings.rate, settings.seed)
+        schedule = Schedule("accuracy", settings.steps, settings.rate, settings.seed, decay=0.25)
         trained = [network.encoder, network.pairs, network.residue_head]
         self._optimise(trained, loss, schedule, progress, inspect)
 
@@ -164,4 +193,7 @@ class Training:
         self.pretrain_fit(progress)
         self.pretrain_distances(progress)
         self.train_accuracy(progress, report)
+        if self.settings.calibrate:
+            temperature = calibrate(self.network, (features for _, features in self.held_out()))
+            report(f"calibrated at temperature {temperature:.2f}")
         save_network(self.network, self.output)

@@ -15,6 +15,7 @@ from ..protein import Chain
 from ..structure import read_protein
 
 HELD_OUT_PERCENT = 8
+TYPICAL_RESOLUTION = 2.0
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Target:
     cluster: str  # homologues share one, and are drawn and held out together
     native: Path
     models: tuple[Path, ...]
+    resolution: float = TYPICAL_RESOLUTION
 
     @property
     def held_out(self) -> bool:
@@ -36,10 +38,12 @@ def find_targets(folder: Path) -> list[Target]:
         info = home / "info.json"
         try:
             details = json.loads(info.read_bytes()) if info.exists() else {}
-        except ValueError as error:
-            raise DeepaccError(f"{info} is not JSON: {error}") from error
+            cluster = str(details.get("cluster", home.name))
+            resolution = float(details.get("resolution") or TYPICAL_RESOLUTION)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise DeepaccError(f"{info} cannot be read: {error}") from error
         models = tuple(sorted(home.glob("models/[!.]*")))
-        targets.append(Target(home.name, str(details.get("cluster", home.name)), native, models))
+        targets.append(Target(home.name, cluster, native, models, resolution))
     if not targets:
         raise DeepaccError(f"{folder} holds no targets: expected <target>/native.pdb inside it")
     return targets
