@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from deepacc_core.amino_acids import CA, CB
 from deepacc_core.atoms import AtomTable, assemble
 from deepacc_core.comparison.superposition import superpose
 from deepacc_core.estogram import LDDT_RADIUS
-from deepacc_core.prediction import Prediction
+from deepacc_core.prediction import ChainPrediction, Prediction
 from deepacc_core.prediction_file import from_arrays, to_arrays
 from deepacc_core.protein import beta_carbons
 from deepacc_core.refinement.regions import unreliable_regions
@@ -21,7 +22,13 @@ from deepacc_core.worker.messages import Message
 
 from .viewer import Rows
 
-MAPS = ("error", "confidence", "contact")
+# How each map is made, and its value for a residue with itself, which the network never learns.
+_MAPS: dict[str, tuple[Callable[[ChainPrediction], NDArray[np.floating]], float]] = {
+    "error": (ChainPrediction.expected_error, 0),
+    "confidence": (ChainPrediction.confidence, 1),
+    "contact": (lambda chain: chain.mask.copy(), 1),
+}
+MAPS = tuple(_MAPS)
 _SAME_PLACE = 0.005  # Å; above the rounding of a superposition, below any real edit
 _NEAREST_IN_SEQUENCE = 6  # closer pairs say little about the fold
 
@@ -161,13 +168,10 @@ class Analysis:
     def maps(self, kind: str) -> list[NDArray[np.floating]]:
         """One of MAPS for each chain."""
         if kind not in self._maps:
-            chains = self.prediction.chains
-            if kind == "contact":
-                self._maps[kind] = [chain.mask for chain in chains]
-            elif kind == "confidence":
-                self._maps[kind] = [chain.confidence() for chain in chains]
-            else:
-                self._maps[kind] = [chain.expected_error() for chain in chains]
+            make, on_diagonal = _MAPS[kind]
+            self._maps[kind] = [make(chain) for chain in self.prediction.chains]
+            for block in self._maps[kind]:
+                np.fill_diagonal(block, on_diagonal)
         return self._maps[kind]
 
     def pair(self, first: int, second: int) -> Pair:
