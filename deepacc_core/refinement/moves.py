@@ -78,7 +78,7 @@ class Context:
             penalty += (
                 ENERGY_WEIGHT * load_engine(self.engine).energy(site, xyz) / site.moving.sum()
             )
-        merit = float(lddt.sum() / site.moving.sum() - penalty)
+        merit = float(lddt[site.moving].mean() - penalty)
         return Member(xyz.astype(np.float32), lddt, merit, rebuilt)
 
     def restrain(

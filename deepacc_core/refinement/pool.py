@@ -23,7 +23,7 @@ RECOMBINED_SHARE = (0.2, 0.5)
 class Member(NamedTuple):
     xyz: Array
     lddt: Array  # predicted, for each residue
-    merit: float  # the chain's total lDDT for each residue that may move, less penalties
+    merit: float  # the mean over the residues that may move, less penalties
     rebuilt: Mask  # in this model or its ancestors
 
 

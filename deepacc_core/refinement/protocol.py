@@ -145,10 +145,15 @@ def _chains_to_refine(
 
 
 def _beats_start(site: Site, member: Member, gains: Array, clashes_removed: int) -> bool:
-    """Better by the prediction, in the selection and overall, once clashes are counted too."""
-    gain = gains.sum() / site.moving.sum()
-    if site.selected is not None:
-        gain = min(gain, gains[site.selected].mean()) + TIE * member.rebuilt.any()
+    """Better by the prediction, once clashes are counted too.
+
+    A selection is judged by its own residues: the network marks down the whole of a crystal
+    structure once a part of it looks modelled.
+    """
+    if site.selected is None:
+        gain = gains.mean()
+    else:
+        gain = gains[site.selected].mean() + TIE * member.rebuilt.any()
     return bool(gain + CLASH_PENALTY * clashes_removed > 0)
 
 

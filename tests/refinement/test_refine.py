@@ -134,6 +134,8 @@ def test_another_seed_does_not_resume_it(tmp_path):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_result(search):
     distributed = pytest.importorskip("distributed")
+    from tornado.ioloop import PeriodicCallback
+
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
@@ -145,7 +147,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(search):
                     killed.append(cluster.workers[worker.name].pid)
                     os.kill(killed[0], signal.SIGKILL)
 
-        watcher = distributed.compatibility.PeriodicCallback(kill_a_busy_worker, 200)
+        watcher = PeriodicCallback(kill_a_busy_worker, 200)
         cluster.loop.add_callback(watcher.start)
         with open_executor(scheduler=cluster.scheduler_address) as executor:
             result = refine(small_start(), LOOP, effort=SEARCH, executor=executor)
