@@ -35,7 +35,7 @@ def draw_torsions(sequence: str, known: Array, count: int, random: np.random.Gen
         likelihood *= model.emissions[offset, types[offset : offset + len(sequence)]] ** power
     cis = np.cos(model.means[:, 2]) > 0
     likelihood[np.ix_(types[2:] != ALPHABET.index("P"), cis)] = 0
-    for index in np.flatnonzero(~np.isnan(known).any(1)):
+    for index in np.flatnonzero(~np.isnan(known).any(1)).tolist():
         likelihood[index] = np.eye(len(cis))[nearest_states(known[index, None], model.means)[0]]
 
     ahead = likelihood.copy()

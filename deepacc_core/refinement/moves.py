@@ -258,7 +258,7 @@ class Regularise:
             broken = find_faults(site, xyz).broken & ~find_faults(site, site.chain.xyz).broken
             if not broken.any():
                 break
-            spoilt = neighbours_along(broken.any(1), site.bonded, HINGE)
+            spoilt = neighbours_along(broken.sum(1) > 0, site.bonded, HINGE)
             mean = np.where(spoilt[:, None, None], best, mean)
             tethers[spoilt] = np.minimum(tethers[spoilt], INTERFACE_TETHER)
         return context.judge(xyz, self.best.rebuilt)

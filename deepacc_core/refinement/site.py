@@ -118,7 +118,7 @@ def make_site(
 
 
 def bound_residues(chain: Chain, around: Surroundings) -> Mask:
-    return np.isfinite(nearest_distances(chain.xyz, around.xyz[~around.water], TOUCHING)).any(1)
+    return nearest_distances(chain.xyz, around.xyz[~around.water], TOUCHING).min(1) < TOUCHING
 
 
 def _bonded(chain: Chain) -> Mask:
@@ -132,7 +132,7 @@ def _disulfides(chain: Chain) -> Array:
     cysteines = np.flatnonzero([code == "C" for code in chain.sequence])
     sulfurs = chain.xyz[cysteines, SG]
     apart = length(sulfurs[:, None] - sulfurs)
-    pairs, taken = [], set()
+    pairs, taken = [], set[int]()
     close = np.argwhere(np.triu(apart < LONGEST_DISULFIDE, 1)).tolist()
     for first, second in sorted(close, key=lambda pair: apart[pair[0], pair[1]]):
         if taken.isdisjoint((first, second)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,8 @@ class Tables(NamedTuple):
 
 
 def save_tables(found: Tables, path: Path) -> None:
-    arrays = found.torsions._asdict() | found.rotamers._asdict() | {"background": found.background}
+    arrays: dict[str, Any] = found.torsions._asdict() | found.rotamers._asdict()
+    arrays["background"] = found.background
     for name, array in arrays.items():
         arrays[name] = array.astype(np.float32) if array.dtype == np.float64 else array
     np.savez_compressed(path, format_version=FORMAT_VERSION, **arrays)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import gemmi
 import numpy as np
@@ -131,9 +132,8 @@ class WholeStructure:
         new_columns |= {"name": np.array(names, object), "xyz": self.xyz[owners, slots]}
         new_columns["element"] = np.array([name[0] for name in names], object)
         order = np.argsort(np.concatenate([kept, last_rows[owners]]), kind="stable")
-        return AtomTable(
-            **{
-                name: np.concatenate([array[kept], new_columns[name]])[order]
-                for name, array in columns.items()
-            }
-        )
+        merged: dict[str, Any] = {
+            name: np.concatenate([array[kept], new_columns[name]])[order]
+            for name, array in columns.items()
+        }
+        return AtomTable(**merged)
