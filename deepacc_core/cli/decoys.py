@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, help="the folder to fill")
     parser.add_argument("--each", type=positive_integer, default=3, help="decoys for each cluster")
     parser.add_argument("--longest", type=positive_integer, default=220, help="residues at most")
+    parser.add_argument("--swings", action="store_true", help="only swing loops and tails aside")
     parser.add_argument("--seed", type=int, default=0)
 
 
@@ -30,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
         raise DeepaccError(f"{args.output} is an input; choose another folder for the decoys")
     targets = [target for folder in args.folders for target in find_targets(folder)]
     with progress_bar() as progress:
-        count = make_decoys(targets, args.output, args.each, args.longest, args.seed, progress)
+        count = make_decoys(
+            targets, args.output, args.each, args.longest, args.seed, args.swings, progress
+        )
     print(f"{count} decoys in {args.output}")
     return 0

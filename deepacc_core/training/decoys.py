@@ -25,6 +25,7 @@ from ..progress import Progress
 from ..protein import Protein, virtual_beta_carbons
 from ..structure import write_protein
 from .mistakes import MISTAKES, Job, Plan, loops
+from .swings import swung
 from .targets import Target, native_coordinates, read_chain
 from .templates import Library, Template, is_whole
 
@@ -125,10 +126,17 @@ def make_decoy(job: Job, models: Sequence[Path] = ()) -> tuple[str, Array]:
 
 
 def make_decoys(
-    targets: Sequence[Target], output: Path, each: int, longest: int, seed: int, progress: Progress
+    targets: Sequence[Target],
+    output: Path,
+    each: int,
+    longest: int,
+    seed: int,
+    swings: bool,
+    progress: Progress,
 ) -> int:
     """Write a training folder, with decoys for one chain of each cluster; return their number.
 
+    With `swings` they are the crystal structures with a part moved, and are not rebuilt.
     Decoys that are already there are kept, so a stopped run can be started again.
     """
     natives = {}
@@ -138,23 +146,28 @@ def make_decoys(
             natives[target] = chain
     if set("".join(chain.sequence[1:-1] for chain in natives.values())) != set(ALPHABET):
         raise DeepaccError("too few unbroken chains to make decoys: they lack some amino acids")
-    library = Library(list(natives.values()))
-    chosen: dict[str, tuple[Target, Template]] = {}
-    for target, template in zip(natives, library.templates, strict=True):
-        if len(template) <= longest:
-            chosen.setdefault(target.cluster, (target, template))
-    jobs = [(number, *pair) for number in range(each) for pair in chosen.values()]
-    for done, (number, target, native) in enumerate(jobs):
+    library = None if swings else Library(list(natives.values()))
+    chosen: dict[str, Target] = {}
+    for target, chain in natives.items():
+        if len(chain) <= longest:
+            chosen.setdefault(target.cluster, target)
+    jobs = [(number, target) for number in range(each) for target in chosen.values()]
+    for done, (number, target) in enumerate(jobs):
         progress(done / len(jobs), f"decoy {done + 1} of {len(jobs)}")
         home = output / target.name
         if any(home.glob(f"models/{seed}_{number}_*")):
             continue
         if not (home / target.native.name).exists():
-            write_text(home / "info.json", json.dumps({"cluster": target.cluster}))
+            info = {"cluster": target.cluster, "resolution": target.resolution, "altered": swings}
+            write_text(home / "info.json", json.dumps(info))
             with atomic_path(home / target.native.name) as temporary:
                 shutil.copyfile(target.native, temporary)
+        native = Template(natives[target])
         random = np.random.default_rng([seed, number, *target.name.encode()])
-        kind, xyz = make_decoy(Job(native, library, random), target.models)
+        if library is None:
+            kind, xyz = "swung", swung(native, random)
+        else:
+            kind, xyz = make_decoy(Job(native, library, random), target.models)
         decoy = Protein(kind, (replace(native.chain, xyz=xyz.astype(np.float32)),))
         write_protein(decoy, home / "models" / f"{seed}_{number}_{kind}.pdb")
     return len(jobs)

@@ -32,17 +32,18 @@ class Example:
     model: Path
     native: Path
     backbone_only: bool = False
-    resolution: float | None = None  # set where the model is the experimental structure itself
+    resolution: float | None = None  # set where the model is the experimental structure, or mostly
 
 
 class Pool:
     """Examples to draw from. A cluster of homologues counts little more than one protein."""
 
     def __init__(self, targets: Sequence[Target], natives: bool = False) -> None:
-        if natives:
-            members = [(t, Example(t.native, t.native, resolution=t.resolution)) for t in targets]
-        else:
-            members = [(t, Example(path, t.native)) for t in targets for path in t.models]
+        members = [
+            (t, Example(path, t.native, resolution=t.resolution if natives or t.altered else None))
+            for t in targets
+            for path in ([t.native] if natives else t.models)
+        ]
         self.examples = [example for _, example in members]
         in_target = Counter(target.name for target, _ in members)
         in_cluster = Counter(target.cluster for target in targets if target.name in in_target)

@@ -25,6 +25,7 @@ class Target:
     native: Path
     models: tuple[Path, ...]
     resolution: float = TYPICAL_RESOLUTION
+    altered: bool = False  # the models are the native itself, with a part moved
 
     @property
     def held_out(self) -> bool:
@@ -40,10 +41,11 @@ def find_targets(folder: Path) -> list[Target]:
             details = json.loads(info.read_bytes()) if info.exists() else {}
             cluster = str(details.get("cluster", home.name))
             resolution = float(details.get("resolution") or TYPICAL_RESOLUTION)
+            altered = bool(details.get("altered"))
         except (ValueError, TypeError, AttributeError) as error:
             raise DeepaccError(f"{info} cannot be read: {error}") from error
         models = tuple(sorted(home.glob("models/[!.]*")))
-        targets.append(Target(home.name, cluster, native, models, resolution))
+        targets.append(Target(home.name, cluster, native, models, resolution, altered))
     if not targets:
         raise DeepaccError(f"{folder} holds no targets: expected <target>/native.pdb inside it")
     return targets
