@@ -112,7 +112,7 @@ def plot_importances(examples, path, shown=25):
         top = sorted(importances(rankers[groups], examples).items(), key=lambda i: i[1])[-shown:]
         names, colours = [name for (_, name), _ in top], [COLOURS[group] for (group, _), _ in top]
         axes.barh(names, [move for _, move in top], color=colours)
-        axes.set(title=title, xlabel="mean change in predicted GDT-TS when shuffled")
+        axes.set(title=title, xlabel="change in GDT-TS when shuffled")
         axes.margins(y=0.01)
         axes.spines[["top", "right"]].set_visible(False)
     axes.legend([Patch(color=colour) for colour in COLOURS.values()], COLOURS, frameon=False)
