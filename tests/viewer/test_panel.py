@@ -166,8 +166,11 @@ def test_zooming_keeps_the_pointer_on_its_pair_and_panning_stays_inside(panel, s
 
 def test_an_edit_shows_a_banner_and_update_finds_the_region(panel, stage):
     structure = stage.controller.current
-    for residue in range(36, 43):
-        stage.move(structure, np.random.default_rng(residue).normal(0, 3, 3), residue)
+    chain = stage.controller.analysis.reading.xyz[:99, 1]
+    outward = chain[34:43].mean(0) - chain.mean(0)
+    for step in range(1, 10):
+        reach = 6 * np.sin(np.pi * step / 10) ** 2
+        stage.move(structure, reach * outward / np.linalg.norm(outward), 34 + step)
     stage.controller.check(structure)
     assert panel.banners.stale.isVisible()
     press(panel, "Update")

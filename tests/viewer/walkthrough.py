@@ -16,6 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
+from deepacc_core import EXAMPLE, read_protein
+from deepacc_core.amino_acids import CA
+
 LOOP = range(35, 44)  # of chain A: the flap's elbow, on the surface and far from chain B
 
 
@@ -152,12 +155,12 @@ def right_click_to_colour(user):
 
 def inspect_a_pair(user):
     analysis = user.controller.analysis
-    user.move_on_map(5, 66)
+    user.move_on_map(38, 67)
     user.xdotool("click", 1)
     user.wait_for(lambda: "deepacc_pair" in user.cmd.get_names())
-    assert user.panel.readout.text.text().startswith("Cys A:67 – Trp A:6\n")
-    assert np.allclose(user.panel.readout.histogram.probabilities, analysis.pair(66, 5).histogram)
-    user.photograph("pymol")
+    assert user.panel.readout.text.text().startswith("Gly A:68 – Pro A:39\n")
+    assert np.allclose(user.panel.readout.histogram.probabilities, analysis.pair(67, 38).histogram)
+    user.photograph("crystal")
     user.type("deepacc_worst count=0")
 
 
@@ -186,6 +189,11 @@ def drag_on_the_map(user):
     for _ in range(3):
         user.xdotool("click", 4)
     assert user.panel.canvas.drawing.window[2] < 100
+    user.type("deepacc_worst count=6")
+    user.wait_for(lambda: "deepacc_too_far" in user.cmd.get_names())
+    user.move_on_map(LOOP[4] - 1, 76)
+    user.photograph("pymol")
+    user.type("deepacc_worst count=0")
     user.move_on_map(LOOP[0] - 1, LOOP[0] - 1)
     user.xdotool("mousedown", 1)
     user.move_on_map(LOOP[-1] - 1, LOOP[-1] - 1)
@@ -201,13 +209,17 @@ def refine_the_selection(user):
     def coordinates(selection):
         return np.array(user.ask(lambda: user.cmd.get_model(selection).get_coord_list()))
 
-    start, before = coordinates("1hpv"), user.controller.analysis.prediction.global_lddt
+    start, before = coordinates("1hpv"), user.controller.analysis
     user.press("Refine")
     user.wait_for(lambda: "best predicted lDDT" in user.panel.banners.progress.text.text(), 600)
     user.wait_for(lambda: not user.controller.runner.busy, 600)
     assert user.controller.proposal, user.controller.notice
     user.photograph("refine")
-    assert user.controller.analysis.prediction.global_lddt > before
+    after, loop = user.controller.analysis, slice(LOOP[0] - 1, LOOP[-1])
+    assert after.lddt[loop].mean() > before.lddt[loop].mean() + 0.1
+    crystal = read_protein(EXAMPLE).chains[0].xyz[loop, CA]
+    was, now = (np.linalg.norm(each.reading.xyz[loop, CA] - crystal) for each in (before, after))
+    assert now < was
     assert np.array_equal(coordinates("1hpv"), start)
     rest = f"name CA and not (chain A and resi {LOOP[0] - 2}-{LOOP[-1] + 2})"
     fixed = [coordinates(f"{name} and {rest}") for name in ("1hpv", "1hpv_refined")]
@@ -218,8 +230,6 @@ def refine_the_selection(user):
 
 
 def rank_and_compare(user):
-    from deepacc_core import EXAMPLE
-
     user.ask(lambda: user.cmd.load(str(EXAMPLE), "crystal", zoom=0))
     user.ask(lambda: user.cmd.deselect() or user.cmd.disable("crystal"))
     user.ask(lambda: user.window.lineedit.setText("deepacc_rank") or user.window.doPrompt())
@@ -284,7 +294,6 @@ def walk(user):
 def inside(folder):
     import pymol
 
-    from deepacc_core import EXAMPLE
     from deepacc_plugin.pymol import view
 
     def start():
