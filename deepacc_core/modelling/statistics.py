@@ -46,7 +46,7 @@ def _density(phi_psi: Array, bins: int, blur: float) -> Array:
 
 
 def _mean_conformer(kind: int, members: Array, chi1_turn: float) -> Array:
-    """Averaging bonds, angles and torsions keeps the geometry that averaging points would shrink."""
+    """Mean bonds, angles and torsions keep the geometry that mean points would shrink."""
     conformer = np.nan_to_num(members.mean(0, dtype=np.float64))
     for slot in range(CB + 1, len(ATOM_NAMES[ALPHABET[kind]])):
         path = [slot]
@@ -71,7 +71,8 @@ def _rotamers(
         wells[:, -1] = (chi[:, -1] + 15) % 360 // 30
     _, group, sizes = np.unique(wells @ 12 ** np.arange(count), False, True, True)
     overall = _density(phi_psi, ROTAMER_BINS, 0.6)
-    conformers, energies = [], []
+    conformers: list[Array] = []
+    energies = []
     turns = (0, -0.2, 0.2) if code in "CFHILTVWY" else (0,)
     for index in np.argsort(-sizes, kind="stable")[: MOST_ROTAMERS // len(turns) + 4]:
         share = sizes[index] / len(group)

@@ -115,7 +115,7 @@ def make_decoy(job: Job, models: Sequence[Path] = ()) -> tuple[str, Array]:
     """The name of a randomly chosen mistake, and coordinates that make it."""
     random = job.random
     if models and random.random() < TIDIED_SHARE:
-        return "tidied", build(_tidied(job, models[random.integers(len(models))]), job)
+        return "tidied", build(_tidied(job, models[int(random.integers(len(models)))]), job)
     mistake = list(MISTAKES)[random.choice(len(MISTAKES), p=list(MISTAKES.values()))]
     plan = mistake(job)
     if mistake is loops and random.random() < SPLICED_SHARE:

@@ -52,8 +52,8 @@ def draw_crop(labels: Labels, random: np.random.Generator) -> tuple[slice, slice
         column = random.choice(np.flatnonzero(labels.distance[row].cpu().numpy() < LDDT_RADIUS))
 
     def window(centre: int, width: int) -> slice:
-        start = max(min(centre - random.integers(width), size - width), 0)
-        return slice(int(start), int(start) + width)
+        start = max(min(int(centre - random.integers(width)), size - width), 0)
+        return slice(start, start + width)
 
     return window(row, CROP_ROWS), window(column, CROP_COLUMNS)
 
@@ -72,7 +72,7 @@ def _cross_entropy(logits: Tensor, classes: Tensor) -> Tensor:
 
 def _odds_loss(predicted: Tensor, true: Tensor) -> Tensor:
     """On a score's log odds, 0.99 and 0.95 are as far apart as 0.7 and 0.3."""
-    return functional.huber_loss(*(torch.logit(0.005 + 0.99 * mean) for mean in (predicted, true)))
+    return functional.huber_loss((0.005 + 0.99 * predicted).logit(), (0.005 + 0.99 * true).logit())
 
 
 def _profile_loss(predicted: Tensor, true: Tensor) -> Tensor:

@@ -70,7 +70,7 @@ class Job:
         cuts = [0]
         for index in np.flatnonzero(self.native.secondary == LOOP):
             if index - cuts[-1] > self.random.integers(7, 16):
-                cuts.append(index)
+                cuts.append(int(index))
         return np.searchsorted(cuts, np.arange(len(self.native)), "right") - 1
 
     def unsettle(self, plan: Plan, size: float) -> None:

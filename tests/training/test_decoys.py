@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from scipy.spatial import cKDTree
+
+from deepacc_core.comparison.lddt import beta_lddt
+from deepacc_core.geometry import length
+from deepacc_core.protein import virtual_beta_carbons
+
+pytest.importorskip("numba")
+
+from deepacc_core.training import mistakes  # noqa: E402
+from deepacc_core.training.decoys import build  # noqa: E402
+from deepacc_core.training.swings import swung  # noqa: E402
+from deepacc_core.training.templates import Library, _matches  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def library(example_protein):
+    return Library(example_protein.chains)
+
+
+def decoy(library, mistake, seed=0, splice=False):
+    job = mistakes.Job(library.templates[0], library, np.random.default_rng(seed))
+    return build(mistake(job), job, splice)
+
+
+@pytest.mark.parametrize("mistake", mistakes.MISTAKES)
+def test_every_decoy_is_well_built(library, mistake):
+    xyz, native = decoy(library, mistake), library.templates[0].chain.xyz
+    np.testing.assert_array_equal(np.isnan(xyz), np.isnan(native))
+    assert length(xyz[1:, 0] - xyz[:-1, 2]) == pytest.approx(1.33, abs=0.1)
+    assert np.nanmax(length(xyz[:, 4] - virtual_beta_carbons(xyz))) < 0.6  # so no D residue
+    present = ~np.isnan(xyz[..., 0])
+    residue = np.nonzero(present)[0]
+    first, second = cKDTree(xyz[present]).query_pairs(2.0, output_type="ndarray").T
+    assert (residue[second] - residue[first] <= 1).all()
+
+
+def test_the_control_is_right_and_refolding_reaches_wrong_folds(library):
+    native = library.templates[0].chain.xyz
+    assert beta_lddt(decoy(library, mistakes.control), native).mean() > 0.85
+    refolded = [decoy(library, mistakes.refold, seed) for seed in range(4)]
+    assert min(beta_lddt(xyz, native).mean() for xyz in refolded) < 0.7
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_swing_moves_atoms_but_stretches_no_bond(library, seed):
+    native = library.templates[0]
+    xyz, start = swung(native, np.random.default_rng(seed)), native.chain.xyz
+    assert np.nanmax(length(xyz - start)) > 1
+    for bonds in (
+        lambda x: x[1:, 0] - x[:-1, 2],
+        lambda x: x[:, [0, 2, 4]] - x[:, [1]],
+        lambda x: x[:, 3] - x[:, 2],
+    ):
+        np.testing.assert_allclose(length(bonds(xyz)), length(bonds(start)), atol=1e-3)
+
+
+def test_splicing_leaves_most_of_the_crystal_structure_as_it_was(library):
+    xyz, native = decoy(library, mistakes.loops, splice=True), library.templates[0].chain.xyz
+    assert 0.5 < np.mean(length(xyz[:, 1] - native[:, 1]) < 1e-4) < 1
+
+
+def test_threading_finds_an_insertion_and_a_deletion():
+    template = np.arange(30)
+    query = np.r_[2:10, 40, 41, 10:18, 22:29]
+    scores = np.where(query[:, None] == np.arange(50), 2, -3).astype(np.float32)
+    np.testing.assert_array_equal(_matches(scores, template), np.where(query < 40, query, -1))
+
+
+def test_the_command_writes_a_training_folder_and_is_seeded(folder, tmp_path, run_cli):
+    made = []
+    for name in ("first", "second"):
+        assert run_cli("decoys", folder, "-o", tmp_path / name, "--each", 1)[0] == 0
+        made.append([path.read_bytes() for path in sorted(tmp_path.glob(f"{name}/*/models/*"))])
+    assert len(made[0]) == 2
+    assert made[0] == made[1]
+    assert run_cli("evaluate", tmp_path / "first")[0] == 0
