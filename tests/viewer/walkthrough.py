@@ -142,7 +142,8 @@ def right_click_to_colour(user):
     time.sleep(0.3)
     user.xdotool("click", 3)
     time.sleep(0.5)  # PyMOL waits to see whether it is a double click
-    user.move(viewport, x + 30, y + 22)
+    # The menu opens 20 screen pixels above the pointer, and its first entry lies under its title.
+    user.move(viewport, x + 30, y - 20 / viewport.fb_scale + 31)
     user.photograph("right-click")
     user.xdotool("click", 1)
     user.wait_for(lambda: user.controller.runner.busy or user.controller.analysis, 10)
