@@ -16,7 +16,6 @@ EXTRAS = {
     "refine": ["tmol>=0.2,<0.3"],
     "language": ["transformers>=4.45"],
     "dask": ["distributed>=2024.8"],
-    "train": ["scikit-learn>=1.4"],
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 EXTRAS["test"] = [

@@ -7,6 +7,7 @@ import gzip
 import io
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -36,12 +37,17 @@ def decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Give a temporary path with the same suffix, which replaces `path` if the block succeeds.
 
-    Missing folders are made. A link is written through, and a device such as /dev/stdout directly.
+    Missing folders are made. A link is written through, and a device such as /dev/stdout added to.
     """
     if Path(path).is_dir():
         raise DeepaccError(f"{path} is a folder; name a file to write")
-    if Path(path).exists() and not Path(path).is_file():
-        yield Path(path)
+    # Standard output may be redirected to a log, which is a file but not ours to replace.
+    stream = os.path.abspath(path).startswith(("/dev/std", "/dev/fd/"))
+    if stream or (Path(path).exists() and not Path(path).is_file()):
+        with tempfile.TemporaryDirectory() as folder, open(path, "ab") as device:
+            yield (temporary := Path(folder, Path(path).name))
+            with temporary.open("rb") as written:
+                shutil.copyfileobj(written, device)
         return
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from .chain_order import bonded_order, reordered_chain, reordered_prediction
 from .files import PathLike
 from .limits import check_size
 from .prediction import Prediction
@@ -43,6 +44,9 @@ def predict(
     for number, (chain, share) in enumerate(zip(protein.chains, shares, strict=True), 1):
         progress(share.start / total, f"Scoring chain {number} of {len(shares)}")
         chain_progress = stage(progress, share.start / total, share.stop / total)
-        chains.append(predictor.predict_chain(chain, chain_progress))
+        order = bonded_order(chain)
+        found = predictor.predict_chain(reordered_chain(chain, order), chain_progress)
+        in_file_order = (order[1:] > order[:-1]).all()
+        chains.append(found if in_file_order else reordered_prediction(found, order.argsort()))
     progress(1.0, "Done")
     return Prediction(predictor.name, tuple(chains), protein.left_out)

@@ -19,12 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
-        from ..training.decoys import make_decoys
-    except ImportError as error:
-        raise DeepaccError(
-            "making decoys needs numba: install deepacc with its 'train' extra"
-        ) from error
+    from ..training.decoys import make_decoys
     from ..training.targets import find_targets
 
     if args.output.resolve() in (folder.resolve() for folder in args.folders):

@@ -165,3 +165,11 @@ CONFUSING_PARTS = ["/", "/x/", "/X/", "/x/x/"], ["a", "A", "x_a", "a_1"], ["", "
 @given(st.sets(st.tuples(*map(st.sampled_from, CONFUSING_PARTS)).map("".join)))
 def test_no_two_inputs_share_a_name(paths):
     assert len({item.name.lower() for item in collect_inputs(paths)}) == len(paths)
+
+
+def test_writing_to_a_redirected_stream_keeps_the_log(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as stream:
+        write_text(f"/dev/fd/{stream.fileno()}", "table\n")
+    assert log.read_text() == "earlier\ntable\n"

@@ -210,7 +210,12 @@ def test_ctrl_c_leaves_whole_results_and_the_batch_resumes(run_cli, atom_lines, 
         write(atom_lines("A", 1, 70 + index), f"in/{index}.pdb")
     arguments = ["predict", tmp_path / "in", "-o", tmp_path / "out"]
     with subprocess.Popen(
-        [*DEEPACC, *arguments, "-j", "2"], stderr=subprocess.PIPE, text=True, start_new_session=True
+        [*DEEPACC, *arguments, "-j", "2"],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A test run in the background ignores Ctrl-C, and its children would too.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while process.poll() is None and not any(tmp_path.glob("out/[0-9]*.npz")):
             time.sleep(0.01)

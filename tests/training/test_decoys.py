@@ -5,13 +5,10 @@ from scipy.spatial import cKDTree
 from deepacc_core.comparison.lddt import beta_lddt
 from deepacc_core.geometry import length
 from deepacc_core.protein import virtual_beta_carbons
-
-pytest.importorskip("numba")
-
-from deepacc_core.training import mistakes  # noqa: E402
-from deepacc_core.training.decoys import build  # noqa: E402
-from deepacc_core.training.swings import swung  # noqa: E402
-from deepacc_core.training.templates import Library, _matches  # noqa: E402
+from deepacc_core.training import mistakes
+from deepacc_core.training.decoys import build
+from deepacc_core.training.swings import swung
+from deepacc_core.training.templates import Library, _matches
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,29 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deepacc_core import predict
+from deepacc_core.chain_order import bonded_order, reordered_chain
+from deepacc_core.protein import Protein
+
+
+@given(listed=st.permutations(range(12)))
+def test_the_bonds_give_the_order_back(example_protein, listed):
+    listed = np.array(listed)
+    assert listed[bonded_order(reordered_chain(example_protein.chains[0], listed))].tolist() == [
+        *range(12)
+    ]
+
+
+def test_stretches_with_no_bond_between_them_stay_as_listed(example_protein):
+    chain = reordered_chain(example_protein.chains[0], np.r_[50:60, 0:10, 20:30])
+    assert bonded_order(chain).tolist() == [*range(30)]
+
+
+def test_a_chain_sorted_against_its_bonds_scores_the_same(example_protein):
+    chain, listed = example_protein.chains[0], np.r_[0, 4, 1, 5, 2, 6, 3, 7:99]
+    shuffled = reordered_chain(chain, listed)
+    clean, found = (predict(Protein("p", (one,))).chains[0] for one in (chain, shuffled))
+    assert found.residues == shuffled.residues
+    np.testing.assert_array_equal(found.lddt, clean.lddt[listed])
+    np.testing.assert_array_equal(found.estogram, clean.estogram[:, listed][:, :, listed])
