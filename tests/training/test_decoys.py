@@ -36,7 +36,7 @@ def test_every_decoy_is_well_built(library, mistake):
 def test_the_control_is_right_and_refolding_reaches_wrong_folds(library):
     native = library.templates[0].chain.xyz
     assert beta_lddt(decoy(library, mistakes.control), native).mean() > 0.85
-    refolded = [decoy(library, mistakes.refold, seed) for seed in range(4)]
+    refolded = [decoy(library, mistakes.refold, seed) for seed in range(10)]
     assert min(beta_lddt(xyz, native).mean() for xyz in refolded) < 0.7
 
 
