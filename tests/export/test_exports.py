@@ -90,12 +90,13 @@ def test_biotite_finds_scores_as_b_factors_and_every_atom(
     ("name", "format"), [("a.pdb", None), ("a.cif", None), ("a.cif", "modelcif")]
 )
 def test_pymol_finds_scores_as_b_factors(example_path, prediction, tmp_path, name, format):
-    pymol2 = pytest.importorskip("pymol2")
+    # The one shared instance: after a pymol2 instance, the viewer tests could not start theirs.
+    cmd = pytest.importorskip("pymol.cmd")
     export(example_path, prediction, tmp_path / name, format)
     found = []
-    with pymol2.PyMOL() as pymol:
-        pymol.cmd.load(str(tmp_path / name))
-        pymol.cmd.iterate("polymer and name CA", "found.append(b)", space={"found": found})
+    cmd.reinitialize()
+    cmd.load(str(tmp_path / name))
+    cmd.iterate("polymer and name CA", "found.append(b)", space={"found": found})
     assert found == pytest.approx(100 * prediction.lddt, abs=0.006)
 
 
