@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
 
+from ..errors import DeepaccError
 from ..progress import Progress
 
 
@@ -68,3 +69,11 @@ def say(line: str) -> None:
 def warn(message: str) -> None:
     """As `say`, on standard error."""
     tqdm.write(f"deepacc: {message}", file=sys.stderr)
+
+
+def check_weights_output(output: Path, inputs: Sequence[Path]) -> None:
+    from ..files import refuse_overwriting
+
+    if output.suffix != ".safetensors":
+        raise DeepaccError(f"{output} must end in .safetensors")
+    refuse_overwriting(output, inputs)

@@ -6,8 +6,7 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
-from ..errors import DeepaccError
-from ._shared import positive_integer, progress_bar
+from ._shared import check_weights_output, positive_integer, progress_bar
 
 OPTIONAL_GROUPS = ("angles", "secondary", "atoms", "sequence", "fit")
 
@@ -28,8 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, help="the weights to write (.safetensors)")
     add("--natives", nargs="+", type=Path, default=[], help="more crystal structures to learn from")
     add("--decoys", nargs="+", type=Path, default=[], help="folders made by 'deepacc decoys'")
+    add("--relaxed", nargs="+", type=Path, default=[], help="folders made with 'decoys --relax'")
     add("--work", type=Path, help="folder for features and checkpoints (default: OUTPUT.work)")
     add("--start", nargs="+", type=Path, default=[], help="go on from the mean of these weights")
+    add("--pretrained", type=Path, help="take only the sequence fit and distance head from these")
     add("--calibrate", action="store_true", help="end by fitting a temperature on held-out models")
     add("--language", action="store_true", help="add the language model's features")
     add("--without", nargs="+", choices=OPTIONAL_GROUPS, default=[], help="feature groups to omit")
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dropout", type=share, default=0.12)
     add("--decoy-share", type=share, default=0.38, help="share of examples that are decoys")
     add("--native-share", type=share, default=0.14, help="share that are experimental structures")
+    add("--relaxed-share", type=share, default=0.12, help="share that are relaxed models")
     add("--whole-share", type=share, default=0.0, help="share of short chains trained uncropped")
     add("--report-every", type=positive_integer, default=1000, help="steps between reports")
     add("--seed", type=int, default=0)
@@ -48,22 +50,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from ..files import refuse_overwriting
     from ..training.stages import Data, Settings, Training
-    from ..training.targets import find_targets
+    from ..training.targets import targets_in
 
-    if args.output.suffix != ".safetensors":
-        raise DeepaccError(f"{args.output} must end in .safetensors")
-    refuse_overwriting(args.output, args.start)
+    check_weights_output(args.output, [*args.start, *filter(None, [args.pretrained])])
     optional = [group for group in OPTIONAL_GROUPS if group not in args.without]
     args.groups = ("distances", *optional, *["language"] * args.language)
     settings = Settings(**{field.name: getattr(args, field.name) for field in fields(Settings)})
-    data = Data(
-        *(
-            [target for folder in folders for target in find_targets(folder)]
-            for folders in (args.folders, args.natives, args.decoys)
-        )
-    )
+    data = Data(*map(targets_in, (args.folders, args.natives, args.decoys, args.relaxed)))
     training = Training(data, settings, args.work or args.output.with_suffix(".work"), args.output)
     with progress_bar() as progress:
         training.run(progress, tqdm.write)

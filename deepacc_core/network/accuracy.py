@@ -15,6 +15,8 @@ from .features import EDGE_WIDTHS, NODE_WIDTHS
 from .pairs import PairNetwork
 from .sequence_fit import SequenceFit
 
+PRETRAINED = ("fit", "distances")
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -52,8 +54,11 @@ class AccuracyNetwork(nn.Module):
             extra=LANGUAGE_PAIR_WIDTH * ("language" in groups),
             oriented="angles" in groups,
         )
-        # Only training reads this: it reaches the residues that a step's piece of the map misses.
         self.residue_head = nn.Linear(architecture.width, 1)
+
+    def profile(self, nodes: Tensor) -> Tensor:
+        """A direct guess at each residue's lDDT, from the encoder's output."""
+        return self.residue_head(nodes)[:, 0].sigmoid()
 
 
 def expected_credit(estogram: Tensor) -> Tensor:

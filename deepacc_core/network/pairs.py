@@ -37,7 +37,7 @@ class SymmetricBlock(nn.Module):
             padding=self.dilation,
             dilation=self.dilation,
         )
-        return pairs + self.mix(spread.permute(0, 2, 3, 1).squeeze(0).relu())
+        return self.mix(spread.relu_().permute(0, 2, 3, 1).squeeze(0)).add_(pairs)
 
 
 class ResNet(nn.Sequential):
@@ -123,7 +123,7 @@ class PairNetwork(nn.Module):
         pairs += self.separation.weight.index_select(0, separation.flatten()).view_as(pairs)
         pairs += residues.summand[rows, None]
         pairs += residues.summand[columns]
-        pairs += residues.factor[rows, None] * residues.factor[columns]
+        pairs.addcmul_(residues.factor[rows, None], residues.factor[columns])
         if self.language is not None:
             pairs += self.language(features["pair_language"][rows, columns].float())
         output = self.head(self.resnet(self.narrow(pairs.relu_())))

@@ -11,17 +11,15 @@ import torch
 from torch import Tensor
 
 from ..errors import DeepaccError
-from ..estogram import BINS
 from ..prediction import ChainPrediction
 from ..progress import Progress, silent
 from ..protein import Chain
-from .accuracy import AccuracyNetwork, expected_credit
 from .agreement import language_features
 from .distogram import Distogram, read_distogram
+from .ensemble import Ensemble
 from .esm import embed
 from .features import Features, as_tensors, chain_arrays
-from .tiles import TILE, upper_tiles
-from .weights import load_network, shipped_weights
+from .weights import load_ensemble, shipped_weights
 
 SHIPPED_MODELS = ("standard", "language")
 
@@ -37,34 +35,8 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-@torch.no_grad()
-def predict_maps(
-    network: AccuracyNetwork, features: Features, progress: Progress = silent, tile: int = TILE
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Cβ lDDT (L) by Eq. 1, the estogram (15, L, L) and the mask (L, L)."""
-    residues = network.pairs.prepare(network.encoder(features), features)
-    size = len(features["points"])
-    estogram = torch.empty(BINS, size, size, dtype=torch.float16)
-    mask, kept = torch.empty(2, size, size)
-    tiles = upper_tiles(size, network.pairs.resnet.reach, tile)
-    for done, (rows, columns) in enumerate(tiles):
-        progress(done / len(tiles), "predicting distance errors")
-        logits = network.pairs(residues, features, rows.read, columns.read)
-        errors, near = (part[rows.trim, columns.trim] for part in logits)
-        if rows == columns:  # symmetric but for rounding
-            errors, near = (errors + errors.transpose(0, 1)) / 2, (near + near.T) / 2
-        errors = errors.softmax(-1)
-        pieces = errors.half().permute(2, 0, 1), near.sigmoid(), expected_credit(errors)
-        for whole, piece in zip((estogram, mask, kept), pieces, strict=True):
-            whole[..., rows.kept, columns.kept] = piece
-            whole[..., columns.kept, rows.kept] = piece.mT
-    partners = (mask + 1e-12).fill_diagonal_(0)
-    lddt = (kept * partners).sum(1) / partners.sum(1).clamp(min=1e-12)
-    return lddt.clamp(0, 1), estogram, mask.half()
-
-
 class NetworkPredictor:
-    def __init__(self, name: str, network: AccuracyNetwork, distogram: Path | None = None) -> None:
+    def __init__(self, name: str, network: Ensemble, distogram: Path | None = None) -> None:
         if distogram is not None and network.distances is None:
             raise DeepaccError(f"{name} does not read distograms: use the language model")
         self.name, self.distogram = name, distogram
@@ -89,7 +61,7 @@ class NetworkPredictor:
 
     def predict_chain(self, chain: Chain, progress: Progress = silent) -> ChainPrediction:
         progress(0, "reading atomic environments")
-        lddt, estogram, mask = predict_maps(self.network, self.features(chain), progress)
+        lddt, estogram, mask = self.network(self.features(chain), progress)
         if not np.isfinite(lddt.numpy()).all():
             raise DeepaccError(f"{self.name} gave scores that are not numbers: run deepacc check")
         return ChainPrediction(chain.residues, lddt.numpy(), estogram.numpy(), mask.numpy())
@@ -98,14 +70,14 @@ class NetworkPredictor:
 @lru_cache(maxsize=4)
 def _load(model: str, distogram: Path | None, *_versions: int) -> Predictor:
     if model in SHIPPED_MODELS:
-        return NetworkPredictor(model, load_network(shipped_weights(model)), distogram)
+        return NetworkPredictor(model, load_ensemble(shipped_weights(model)), distogram)
     path = Path(model)
     if model != "published" and not path.exists():
         raise DeepaccError(
             f"no model named {model!r}: choose standard, language, published or a weights file"
         )
     if path.suffix == ".safetensors":
-        return NetworkPredictor(path.name, load_network(path), distogram)
+        return NetworkPredictor(path.name, load_ensemble(path), distogram)
     if distogram is not None:
         raise DeepaccError("the published network does not read distograms: use the language model")
     from .published import load_published

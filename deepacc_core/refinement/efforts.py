@@ -32,7 +32,7 @@ EFFORTS = {
         partners=0, samples=80, candidates=6, schedule=Schedule(8, 30, 15),
     ),
     "thorough": Effort(
-        relaxed=3, diversified=2, rounds=5, pool=5, parents=1, children=1, recombined=1,
+        relaxed=4, diversified=2, rounds=5, pool=5, parents=1, children=1, recombined=1,
         partners=1, samples=30, candidates=4, schedule=Schedule(10, 20, 65),
     ),
     "paper": Effort(

@@ -27,6 +27,7 @@ class Schedule(NamedTuple):
     settling: int
     minimising: int
     dynamics: int = 0
+    easing: int = 0  # with stiff bonds, and held only where it is, so that strain goes
 
 
 @dataclass(frozen=True, eq=False)

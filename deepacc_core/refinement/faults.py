@@ -22,8 +22,16 @@ SMALLEST_CHIRAL_VOLUME = 1.0  # Å³; 2.5 in a sound residue
 
 class Faults(NamedTuple):
     broken: Mask  # (L, kinds)
-    clashes: int
+    clashing_pairs: Array  # (n, 2) residues
     intrusions: int  # atoms that have walked into an obstacle
+
+    @property
+    def clashes(self) -> int:
+        return len(self.clashing_pairs)
+
+    @property
+    def clashing(self) -> Mask:
+        return np.isin(np.arange(len(self.broken)), self.clashing_pairs)
 
     def worse_than(self, other: Faults) -> bool:
         return bool((self.broken & ~other.broken).any()) or self.intrusions > other.intrusions
@@ -69,9 +77,9 @@ def _inverted(site: Site, xyz: Array) -> Mask:
     return flat_or_inverted(CA, N, C, CB) | (branched & flat_or_inverted(CB, CA, CB + 1, CB + 2))
 
 
-def _clashes(site: Site, xyz: Array) -> int:
+def _clashes(site: Site, xyz: Array) -> Array:
     residue, slot = np.nonzero(~np.isnan(xyz[..., 0]))
     pairs = cKDTree(xyz[residue, slot]).query_pairs(CLASH, output_type="ndarray")
     bridging = np.isin(residue, site.disulfides) & (slot == SG)
     apart = np.abs(np.diff(residue[pairs])[:, 0]) > 1
-    return int((apart & ~bridging[pairs].all(1)).sum())
+    return residue[pairs[apart & ~bridging[pairs].all(1)]]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..atoms import AtomTable
+from ..chain_order import reordered_prediction
 from ..errors import DeepaccError
 from ..executor import Executor, InProcess
 from ..files import PathLike
@@ -18,10 +19,10 @@ from ..progress import Progress, silent, stage
 from ..protein import Protein
 from ..scoring import predict
 from .checkpoint import Checkpoint
+from .context import Context
 from .efforts import EFFORTS, Effort
 from .engines import check_engine
 from .faults import find_faults
-from .moves import Context
 from .pool import CLASH_PENALTY, Member
 from .search import Search
 from .selection import selected_residues
@@ -31,6 +32,9 @@ from .windows import default_selection
 
 # A selection's new backbone has beaten the relaxed start with energy counted, so it wins a tie.
 TIE = 0.015
+# The network favours some programs' geometry, so between two forms of a poor model it cannot judge
+# a small difference, and the refined one has nearly always been truer. By the start's score:
+WHOLE_CHAIN_TIE = [0.85, 0.92], [0.06, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,25 +85,27 @@ def refine(
     after, checkpoints, cleared = list(before.chains), [], 0
     rebuilt, held = np.zeros((2, len(whole.xyz)), bool)
     for turn, (index, chosen) in enumerate(wanted.items()):
-        site, span = whole.site(index, chosen), whole.slices[index]
-        held[span] = site.held if chosen is None else site.held & chosen
+        site, rows, order = whole.site(index, chosen), whole.rows(index), whole.orders[index]
+        held[rows] = site.held if site.selected is None else site.held & site.selected
         if not site.moving.any():
             continue
+        own, guiding = (reordered_prediction(one.chains[index], order) for one in (before, guide))
         distances = None if distogram is None else Path(distogram).resolve()
         context = Context(site, sizes, engine, _anywhere(model), distances)
-        scores = before.chains[index].lddt.round(2), guide.chains[index].lddt.round(2)
+        scores = own.lddt.round(2), guiding.lddt.round(2)
         settings = index, seed, site.sequence, sizes, engine, context.model, distances
         arrays = site.chain.xyz, site.moving, site.obstacles, *scores
         checkpoints.append(Checkpoint(checkpoint, settings, arrays))
         share = stage(progress, *np.interp([turn, turn + 1], [0, len(wanted)], [0.02, 1]))
         search = Search(context, (seed, index), executor or InProcess(), checkpoints[-1], share)
-        for member in search.run(guide.chains[index]):
-            xyz = _only_changes(whole.start[span], site.chain.xyz, member.xyz)
+        for member in search.run(guiding):
+            xyz = _only_changes(whole.start[rows], site.chain.xyz, member.xyz)
             predicted = context.predict(xyz)
             old, new = (find_faults(site, one).clashes for one in (site.chain.xyz, member.xyz))
-            if _beats_start(site, member, predicted.lddt - before.chains[index].lddt, old - new):
+            if _beats_start(site, member, own.lddt, predicted.lddt, old - new):
                 cleared += old - new
-                whole.xyz[span], after[index], rebuilt[span] = xyz, predicted, member.rebuilt
+                whole.xyz[rows], rebuilt[rows] = xyz, member.rebuilt
+                after[index] = reordered_prediction(predicted, order.argsort())
                 break
     for finished in checkpoints:
         finished.discard()
@@ -144,14 +150,17 @@ def _chains_to_refine(
     return {index: mask for index, mask in enumerate(choices) if mask is None or mask.any()}
 
 
-def _beats_start(site: Site, member: Member, gains: Array, clashes_removed: int) -> bool:
+def _beats_start(
+    site: Site, member: Member, before: Array, after: Array, clashes_removed: int
+) -> bool:
     """Better by the prediction, once clashes are counted too.
 
     A selection is judged by its own residues: the network marks down the whole of a crystal
     structure once a part of it looks modelled.
     """
+    gains = after - before
     if site.selected is None:
-        gain = gains.mean()
+        gain = gains.mean() + np.interp(before.mean(), *WHOLE_CHAIN_TIE)
     else:
         gain = gains[site.selected].mean() + TIE * member.rebuilt.any()
     return bool(gain + CLASH_PENALTY * clashes_removed > 0)
@@ -194,6 +203,8 @@ def _summary(
         count = result.rebuilt.sum()
         text += f"; {count} residues rebuilt" if count else "; relaxed, not rebuilt"
         text += f"; {cleared} fewer clashes." if cleared > 1 else "."
+        if selected is None and after.mean() < before.mean():
+            text += " The network cannot tell so small a fall from a gain: compare the two."
     else:
         text = f"Nothing beat the start (predicted lDDT {before.mean():.3f}), so it is unchanged."
     if held.any():

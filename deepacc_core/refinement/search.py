@@ -11,10 +11,11 @@ import numpy as np
 from ..executor import Executor
 from ..prediction import ChainPrediction
 from ..progress import Progress
-from .averaging import average
 from .checkpoint import Checkpoint
-from .moves import Context, Move, Rebuild, Recombine, Regularise, make
+from .context import Context
+from .moves import Move, Rebuild, Recombine, make
 from .pool import FIRST_CUT, LAST_CUT, Member, best_first, best_partners, diverse_best
+from .regularising import Regularise
 from .restraints import RestraintSet
 
 RECOMBINE_EVERY = 5
@@ -53,12 +54,8 @@ class Search:
         if not history:
             return []
         best, *others = history
-        models = [member.xyz for member in (*others, start)]
-        mean, variance = average(best.xyz, models, site.moving)
-        return [
-            *self._make("Averaging", [Regularise(best, mean, variance)], FIRST_MODEL_COST),
-            best,
-        ]
+        last = Regularise(best, [member.xyz for member in (*others, start)])
+        return [*self._make("Averaging", [last], FIRST_MODEL_COST), best]
 
     def _evolve(
         self, start: Member, prediction: ChainPrediction, sets: Sequence[RestraintSet]

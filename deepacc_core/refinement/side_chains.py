@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from ..amino_acids import ATOM_NAMES, ATOM_SLOTS, CA, CB, UNKNOWN, C, N, O, type_indices
-from ..geometry import dihedral, length, peptide_bonds, residue_frames, unit
+from ..geometry import dihedral, length, peptide_bonds, unit
 from ..modelling.chemistry import pair_table
 from ..modelling.kernels import Array
 from ..modelling.packing import pack
@@ -54,14 +54,6 @@ def conventionally_named(sequence: str, xyz: Array, residues: NDArray[np.bool_])
         rows = rows[np.cos(dihedral(*(xyz[rows, slot] for slot in slots[:4]))) < 0, None]
         ones, twos = slots[3::2], slots[4::2]
         xyz[rows, ones + twos] = xyz[rows, twos + ones]
-    return xyz
-
-
-def transplanted(donor: Array, backbone: Array) -> Array:
-    """The backbone's N, CA, C and O, with the donor's side chains riding on them."""
-    local = (donor - donor[:, CA, None]) @ residue_frames(donor).swapaxes(1, 2)
-    xyz = local @ residue_frames(backbone) + backbone[:, CA, None]
-    xyz[:, :CB] = backbone[:, :CB]
     return xyz
 
 

@@ -24,6 +24,7 @@ WARM_ATTRACTION = 1.2  # the energy was fitted to minima, and a warm protein swe
 FAMILIAR_BONUS = 1.5
 OBSTACLE_SPRING = 15.0
 MEAN_TETHER, MEAN_STEPS = 3.0, 14
+EASING_TETHER, EASING_BONDING = 6.0, 2.0
 
 # tmol keeps its weights in one shared object, and a Dask worker may have several threads.
 _ONE_AT_A_TIME = threading.Lock()
@@ -84,8 +85,10 @@ class _CutOut:
         np.add.at(gradient, self.movable_heavy[atoms], pushes)
         return energy + OBSTACLE_SPRING * float(depths @ depths), gradient
 
-    def minimise(self, xyz: Array, repulsion: float, evaluations: int) -> Array:
-        self.pose.scale_contacts(repulsion)
+    def minimise(
+        self, xyz: Array, repulsion: float, evaluations: int, bonding: float = 1.0
+    ) -> Array:
+        self.pose.reweight(repulsion, bonding=bonding)
         return self.minimiser.minimise(self.objective, xyz, evaluations) if evaluations else xyz
 
     def repack(self, xyz: Array, random: np.random.Generator) -> Array:
@@ -96,7 +99,7 @@ class _CutOut:
         free[site.disulfides] = False
         if not free.any():
             return xyz
-        pose.scale_contacts(PACKING_REPULSION)
+        pose.reweight(PACKING_REPULSION)
         rotamers = pose.rotamers(xyz, free[self.kept])
         owner, chain_position = rotamers.residue, self.kept[rotamers.residue]
         within = np.where(self.present, pose.heavy - pose.first_atom[:, None], 0)
@@ -119,12 +122,16 @@ class _CutOut:
 
     def shake(self, xyz: Array, steps: int, random: np.random.Generator) -> Array:
         """The middle of the basin, which is nearer the truth than whichever dimple is lowest."""
-        self.pose.scale_contacts(1.0, WARM_ATTRACTION)
+        self.pose.reweight(1.0, WARM_ATTRACTION)
         mean, last = self.minimiser.wander(self.objective, xyz, steps, random)
-        self.targets, self.tethers = mean, np.zeros(len(xyz))
-        self.tethers[self.movable_heavy] = MEAN_TETHER
-        self.minimiser = Minimiser(self.pose.bonds, self.movable, self.tethers)
+        self.tether(mean, MEAN_TETHER)
         return self.minimise(last, 1.0, MEAN_STEPS)
+
+    def tether(self, targets: Array, strength: float) -> None:
+        """Hold every heavy atom alike, in place of the job's tethers."""
+        self.targets, self.tethers = targets, np.zeros(len(targets))
+        self.tethers[self.movable_heavy] = strength
+        self.minimiser = Minimiser(self.pose.bonds, self.movable, self.tethers)
 
 
 def relax(job: Relaxation) -> Array:
@@ -135,6 +142,9 @@ def relax(job: Relaxation) -> Array:
         xyz = cut.minimise(cut.repack(xyz, random), 1.0, schedule.minimising)
         if schedule.dynamics:
             xyz = cut.shake(xyz, schedule.dynamics, random)
+        if schedule.easing:
+            cut.tether(xyz, EASING_TETHER)
+            xyz = cut.minimise(xyz, 1.0, schedule.easing, EASING_BONDING)
     relaxed = job.xyz.copy()
     relaxed[cut.kept] = np.where(cut.present[..., None], xyz[cut.pose.heavy], job.xyz[cut.kept])
     return np.where(job.movable[..., None], relaxed, job.xyz)
@@ -143,5 +153,5 @@ def relax(job: Relaxation) -> Array:
 def energy(site: Site, xyz: Array) -> float:
     with _ONE_AT_A_TIME:
         pose = Pose(site.sequence, xyz, site.bonded, site.disulfides)
-        pose.scale_contacts(1.0)
+        pose.reweight(1.0)
         return pose.energy(pose.xyz)[0]

@@ -51,6 +51,7 @@ class _Library(NamedTuple):
     rotamers: Any
     repulsion: float
     attraction: float
+    bonding: float
 
 
 @cache
@@ -66,6 +67,7 @@ def library() -> _Library:
         _CommonRotamers(resolver),
         float(energy.get_weight(tmol.ScoreType.fa_ljrep)),
         float(energy.get_weight(tmol.ScoreType.fa_ljatr)),
+        float(energy.get_weight(tmol.ScoreType.cart_lengths)),
     )
 
 
@@ -130,9 +132,11 @@ class Pose:
         bonds.append(np.column_stack([self.heavy[joined, 2], self.heavy[joined + 1, 0]]))
         self.bonds = np.unique(np.sort(np.concatenate(bonds)), axis=0)
 
-    def scale_contacts(self, repulsion: float, attraction: float = 1.0) -> None:
-        """Multiply the usual weights of the van der Waals terms."""
+    def reweight(self, repulsion: float, attraction: float = 1.0, bonding: float = 1.0) -> None:
+        """Multiply the usual weights of the van der Waals terms, and of bonds and angles."""
         energy = library().energy
+        for term in (tmol.ScoreType.cart_lengths, tmol.ScoreType.cart_angles):
+            energy.set_weight(term, bonding * library().bonding)
         energy.set_weight(tmol.ScoreType.fa_ljrep, repulsion * library().repulsion)
         energy.set_weight(tmol.ScoreType.fa_ljatr, attraction * library().attraction)
         self._scorer.weights.data = energy.weights_tensor().unsqueeze(1).clone()

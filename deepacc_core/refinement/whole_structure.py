@@ -10,6 +10,7 @@ import numpy as np
 
 from ..amino_acids import ATOM_NAMES, CA, C, O
 from ..atoms import AtomTable, assemble, protein_atoms
+from ..chain_order import bonded_order, reordered_chain
 from ..files import PathLike, stem
 from ..geometry import residue_frames
 from ..modelling.kernels import Array
@@ -35,6 +36,7 @@ class WholeStructure:
             self.protein, self.owner, self.slot = assemble(name, self.atoms)
         chains = self.protein.chains
         self.slices = consecutive_slices(map(len, chains))
+        self.orders = [bonded_order(chain) for chain in chains]
         self.sequence = "".join(chain.sequence for chain in chains)
         self.start = np.concatenate([chain.xyz for chain in chains])
         self.xyz = self.start.copy()
@@ -84,13 +86,21 @@ class WholeStructure:
             metal=np.append(self.metal[others], inert),
         )
 
+    def rows(self, index: int) -> Array:
+        """The residues of the chain at `index`, in the order of their bonds, as in its site."""
+        return self.slices[index].start + self.orders[index]
+
     def site(self, index: int, selected: Mask | None) -> Site:
-        """`selected` is over the chain's own residues."""
-        span, around = self.slices[index], self.surroundings(index)
+        """`selected` is over the chain's own residues, in the file's order."""
+        rows, order = self.rows(index), self.orders[index]
         selenium = np.isin(self.atoms.residue_name, _SELENIUM_RESIDUES)
-        modified = self._residues_with(self.unusual | selenium)[span]
-        alternative = self._residues_with(np.asarray(self.atoms.altloc) != "")[span]
-        return make_site(self.protein.chains[index], selected, around, modified, alternative)
+        return make_site(
+            reordered_chain(self.protein.chains[index], order),
+            None if selected is None else selected[order],
+            self.surroundings(index),
+            modified=self._residues_with(self.unusual | selenium)[rows],
+            alternative=self._residues_with(np.asarray(self.atoms.altloc) != "")[rows],
+        )
 
     def refined_protein(self) -> Protein:
         chains = zip(self.protein.chains, self.slices, strict=True)

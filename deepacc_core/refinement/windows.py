@@ -11,7 +11,7 @@ from .regions import runs, unreliable_residues
 from .site import Mask, Site
 
 SHORTEST, LONGEST = 4, 20  # residues: fewer seldom close, and more are seldom found
-SOUND_CHAIN = 0.86
+SOUND_MEAN, SOUND_MEDIAN = 0.86, 0.92
 MOSTLY_BOUND = 0.5
 BOUND_ALLOWANCE = 0.2  # for the lDDT that a residue and its neighbours lose with a partner unseen
 
@@ -29,7 +29,8 @@ def default_selection(prediction: ChainPrediction, bound: Mask) -> Mask | None:
 
     Relaxing a chain that is as good as a crystal structure can only make it worse.
     """
-    if (prediction.lddt + BOUND_ALLOWANCE * bound).mean() < SOUND_CHAIN:
+    scores = prediction.lddt + BOUND_ALLOWANCE * bound
+    if scores.mean() < SOUND_MEAN or np.median(scores) < SOUND_MEDIAN:
         return None
     return doubtful_residues(prediction, bound)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +12,6 @@ from scipy.spatial.distance import cdist
 from ..amino_acids import ALPHABET, CA, CB, C, N, O
 from ..comparison.superposition import superpose
 from ..errors import DeepaccError
-from ..files import atomic_path, write_text
 from ..geometry import angle, backbone_torsions, length, residue_frames
 from ..modelling.chemistry import pair_table
 from ..modelling.folding import BEADS, Restraints, fold
@@ -25,8 +22,8 @@ from ..progress import Progress
 from ..protein import Protein, virtual_beta_carbons
 from ..structure import write_protein
 from .mistakes import MISTAKES, Job, Plan, loops
-from .swings import swung
-from .targets import Target, native_coordinates, read_chain
+from .swings import displaced
+from .targets import Target, begin_target, native_coordinates, read_chain
 from .templates import Library, Template, is_whole
 
 TIDIED_SHARE = 0.5  # of the decoys of a target that has real models
@@ -154,20 +151,15 @@ def make_decoys(
     jobs = [(number, target) for number in range(each) for target in chosen.values()]
     for done, (number, target) in enumerate(jobs):
         progress(done / len(jobs), f"decoy {done + 1} of {len(jobs)}")
-        home = output / target.name
-        if any(home.glob(f"models/{seed}_{number}_*")):
+        models = begin_target(target, output, altered=swings)
+        if any(models.glob(f"{seed}_{number}_*")):
             continue
-        if not (home / target.native.name).exists():
-            info = {"cluster": target.cluster, "resolution": target.resolution, "altered": swings}
-            write_text(home / "info.json", json.dumps(info))
-            with atomic_path(home / target.native.name) as temporary:
-                shutil.copyfile(target.native, temporary)
         native = Template(natives[target])
         random = np.random.default_rng([seed, number, *target.name.encode()])
         if library is None:
-            kind, xyz = "swung", swung(native, random)
+            kind, xyz = displaced(native, random)
         else:
             kind, xyz = make_decoy(Job(native, library, random), target.models)
         decoy = Protein(kind, (replace(native.chain, xyz=xyz.astype(np.float32)),))
-        write_protein(decoy, home / "models" / f"{seed}_{number}_{kind}.pdb")
+        write_protein(decoy, models / f"{seed}_{number}_{kind}.pdb")
     return len(jobs)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import safetensors.torch
@@ -14,17 +15,20 @@ import torch
 from torch import Tensor, nn
 
 from ..amino_acids import ALPHABET, CB, UNKNOWN
+from ..comparison.lddt import beta_lddt
+from ..errors import DeepaccError
 from ..files import atomic_path
-from ..network.accuracy import AccuracyNetwork
 from ..network.agreement import language_features
+from ..network.distance_head import DistanceHead
 from ..network.distogram import Distogram
 from ..network.esm import SequenceEmbedding, embed
 from ..network.features import Features, as_tensors, chain_arrays
+from ..network.sequence_fit import SequenceFit
 from ..protein import beta_carbons
 from .targets import Target, native_coordinates, read_chain
 
 FEATURE_VERSION = 1  # raise it when a feature's meaning changes, so that caches are rebuilt
-_EXACT = ("points", "native_points")
+_EXACT = ("points", "native_points", "atoms", "native_atoms")
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,20 @@ class Pool:
         # Only every third example has a backbone-only form, which keeps the cache small.
         stripped = index % 3 == 0 and random.random() < 3 * backbone_share
         return replace(self.examples[index], backbone_only=stripped)
+
+
+class Mixture:
+    """Draws from the `others` at their shares, unless they are empty, and else from `main`."""
+
+    def __init__(self, main: Pool, others: Mapping[Pool, float]) -> None:
+        if not len(main):
+            raise DeepaccError("no models to train on: expected <target>/models/*.pdb")
+        self.pools = [*others, main]
+        self.limits = np.cumsum([share * bool(len(pool)) for pool, share in others.items()])
+
+    def draw(self, random: np.random.Generator, backbone_share: float = 0) -> Example:
+        pool = self.pools[int(np.searchsorted(self.limits, random.random(), "right"))]
+        return pool.draw(random, backbone_share)
 
 
 def _digest(*parts: object) -> str:
@@ -126,6 +144,24 @@ class FeatureCache:
 
         return self.stored("structures", _identity(example), compute)
 
+    def atoms(self, example: Example) -> Features:
+        """The model's atoms in the order of its features, the native's, and a summary."""
+
+        def compute() -> Features:
+            model = read_chain(example.model)
+            native = native_coordinates(model, read_chain(example.native))
+            present = ~np.isnan(model.xyz[..., 0])
+            arrays = {
+                "atoms": model.xyz[present],
+                "native_atoms": native[present],
+                "atom_slot": np.nonzero(present)[1],
+                "length": len(model),
+                "lddt": np.nanmean(beta_lddt(model.xyz, native)),
+            }
+            return as_tensors(arrays)
+
+        return self.stored("atoms", _identity(example), compute)
+
     def embedding(self, sequence: str) -> SequenceEmbedding:
         path = self.folder / "esm" / f"{hashlib.sha256(sequence.encode()).hexdigest()}.npz"
         if not path.exists():
@@ -135,10 +171,18 @@ class FeatureCache:
             return SequenceEmbedding(**stored)
 
 
+class PretrainedParts(Protocol):
+    @property
+    def fit(self) -> SequenceFit | None: ...
+
+    @property
+    def distances(self) -> DistanceHead | None: ...
+
+
 class NetworkInputs:
     """Adds what a network's pre-trained parts say about an example."""
 
-    def __init__(self, cache: FeatureCache, network: AccuracyNetwork) -> None:
+    def __init__(self, cache: FeatureCache, network: PretrainedParts) -> None:
         self.cache, self.network = cache, network
         self.fit_digest = weights_digest(network.fit)
         self.head_digest = weights_digest(network.distances)

@@ -111,9 +111,10 @@ def accuracy_loss(
     if close.sum() > 100:
         expected = estogram @ torch.from_numpy(CENTRES).to(estogram.device)
         signed = correlation(expected[close], labels.error[crop][close].clamp(-20, 20), 0.1)
-        loss = loss + 0.4 * (1 - signed)
-    profile = lddt if whole else network.residue_head(nodes)[:, 0].sigmoid()
-    return loss + _profile_loss(profile[labels.scored], labels.lddt[labels.scored])
+        loss = loss + 1.5 * (1 - signed)
+    profiles = [network.profile(nodes), *[lddt] * whole]
+    true = labels.lddt[labels.scored]
+    return loss + sum(_profile_loss(one[labels.scored], true) for one in profiles) / len(profiles)
 
 
 def fit_loss(fit: SequenceFit, features: Features) -> Tensor:

@@ -12,14 +12,23 @@ from torch import Tensor, nn
 
 from ..amino_acids import ALPHABET
 from ..errors import DeepaccError
-from ..network.accuracy import AccuracyNetwork, Architecture
+from ..network.accuracy import PRETRAINED, AccuracyNetwork, Architecture
+from ..network.ensemble import Ensemble
 from ..network.features import Features
-from ..network.predictor import best_device, predict_maps
-from ..network.weights import load_network, save_network
+from ..network.predictor import best_device
+from ..network.weights import load_ensemble, save_ensemble
 from ..progress import Progress
 from .calibration import calibrate
 from .evaluation import format_table, model_figures, summarise
-from .examples import Example, FeatureCache, NetworkInputs, Pool, plausible_truth, sequence_of
+from .examples import (
+    Example,
+    FeatureCache,
+    Mixture,
+    NetworkInputs,
+    Pool,
+    plausible_truth,
+    sequence_of,
+)
 from .loop import Schedule, optimise
 from .losses import accuracy_loss, distance_loss, fit_loss
 from .outside_distograms import outside_distogram
@@ -41,11 +50,13 @@ class Settings:
     dropout: float
     decoy_share: float
     native_share: float
+    relaxed_share: float
     whole_share: float
     seed: int
     calibrate: bool
     report_every: int
     start: Sequence[Path]
+    pretrained: Path | None
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class Data:
     models: Sequence[Target]
     natives: Sequence[Target]
     decoys: Sequence[Target]
+    relaxed: Sequence[Target]
 
 
 def _kept(targets: Sequence[Target]) -> list[Target]:
@@ -60,8 +72,8 @@ def _kept(targets: Sequence[Target]) -> list[Target]:
 
 
 def _averaged(paths: Sequence[Path]) -> AccuracyNetwork:
-    """The mean of checkpoints that lie on one training run's way."""
-    first, *others = (load_network(path) for path in paths)
+    """The mean of checkpoints that lie on one training run's way; of an ensemble, its first."""
+    first, *others = (load_ensemble(path).members[0] for path in paths)
     if any(other.architecture != first.architecture for other in others):
         raise DeepaccError("weights of different architectures cannot be averaged")
     states = [network.state_dict() for network in (first, *others)]
@@ -80,20 +92,35 @@ def _inherit(network: AccuracyNetwork, start: AccuracyNetwork) -> None:
             weight.zero_()
 
 
+def _take_pretrained(network: AccuracyNetwork, donor: nn.Module | None) -> set[str]:
+    """Copy the parts that learn from crystal structures alone, and return their names."""
+    taken = {name for name in PRETRAINED if getattr(donor, name, None) and getattr(network, name)}
+    for name in taken:
+        getattr(network, name).load_state_dict(getattr(donor, name).state_dict())
+    return taken
+
+
 class Training:
     def __init__(self, data: Data, settings: Settings, work: Path, output: Path) -> None:
         self.data, self.settings, self.work, self.output = data, settings, work, output
-        if not any(target.models for target in _kept(data.models)):
-            raise DeepaccError("no models to train on: expected <target>/models/*.pdb")
+        self.natives = Pool(_kept([*data.natives, *data.models]), natives=True)
+        shares = {
+            Pool(_kept(data.decoys)): settings.decoy_share,
+            self.natives: settings.native_share,
+            Pool(_kept(data.relaxed)): settings.relaxed_share,
+        }
+        self.mixture = Mixture(Pool(_kept(data.models)), shares)
         torch.manual_seed(settings.seed)
         self.start = _averaged(settings.start) if settings.start else None
         sizes = self.start.architecture if self.start else Architecture()
         self.network = AccuracyNetwork(replace(sizes, groups=settings.groups), settings.dropout)
         if self.start is not None:
             _inherit(self.network, self.start)
+        self.taken = _take_pretrained(self.network, self.start)
+        if settings.pretrained is not None:
+            self.taken |= _take_pretrained(self.network, load_ensemble(settings.pretrained))
         self.network.to(best_device()).eval()
         self.cache = FeatureCache(work, best_device())
-        self.natives = Pool(_kept([*data.natives, *data.models]), natives=True)
 
     def _optimise(
         self,
@@ -108,7 +135,7 @@ class Training:
 
     def pretrain_fit(self, progress: Progress) -> None:
         fit = self.network.fit
-        if fit is None or (self.start and self.start.fit):
+        if fit is None or "fit" in self.taken:
             return
         sample = self.natives.examples[:: len(self.natives) // 200 + 1]
         types = torch.cat([self.cache.structure(example)["types"] for example in sample])
@@ -132,7 +159,7 @@ class Training:
 
     def pretrain_distances(self, progress: Progress) -> None:
         head = self.network.distances
-        if head is None or (self.start and self.start.distances):
+        if head is None or "distances" in self.taken:
             return
         # The decoys' sequences must be embedded anyway; a sample of the rest adds long chains.
         # Real models' targets are left out, so that the last stage sees maps of new proteins.
@@ -157,7 +184,7 @@ class Training:
     def held_out_table(self) -> str:
         models_of: dict[str, list[dict[str, float]]] = {}
         for name, features in self.held_out():
-            lddt, estogram, _ = predict_maps(self.network, features)
+            lddt, estogram, _ = Ensemble([self.network])(features)
             tensors = lddt, estogram, features["points"], features["native_points"]
             figures = model_figures(*(tensor.cpu().numpy() for tensor in tensors))
             models_of.setdefault(name, []).append(figures)
@@ -166,12 +193,9 @@ class Training:
     def train_accuracy(self, progress: Progress, report: Callable[[str], None]) -> None:
         network, settings = self.network, self.settings
         inputs = NetworkInputs(self.cache, network)
-        pools = [Pool(_kept(self.data.decoys)), self.natives, Pool(_kept(self.data.models))]
-        shares = np.array([settings.decoy_share * bool(len(pools[0])), settings.native_share])
 
         def loss(random: np.random.Generator) -> Tensor:
-            pool = pools[int(np.searchsorted(shares.cumsum(), random.random(), "right"))]
-            example = pool.draw(random, BACKBONE_ONLY_SHARE)
+            example = self.mixture.draw(random, BACKBONE_ONLY_SHARE)
             outside = outside_distogram if random.random() < OUTSIDE_DISTOGRAM_SHARE else None
             features = inputs.features(example, outside)
             if example.resolution is not None:
@@ -181,7 +205,7 @@ class Training:
             return accuracy_loss(network, features, random, whole)
 
         def inspect(step: int) -> None:
-            save_network(network, self.output)
+            save_ensemble(Ensemble([network]), self.output)
             if step % settings.report_every == 0 or step == settings.steps:
                 report(f"held-out clusters after step {step}\n{self.held_out_table()}")
 
@@ -196,4 +220,4 @@ class Training:
         if self.settings.calibrate:
             temperature = calibrate(self.network, (features for _, features in self.held_out()))
             report(f"calibrated at temperature {temperature:.2f}")
-        save_network(self.network, self.output)
+        save_ensemble(Ensemble([self.network]), self.output)

@@ -1,4 +1,4 @@
-"""Crystal structures with a part swung out of place, and every bond left as it was deposited.
+"""Crystal structures with a part swung or pulled out of place, and the rest as it was deposited.
 
 Without these, the network takes a crystal structure's fine geometry as proof that all of it is
 right.
@@ -16,6 +16,7 @@ from ..modelling.kernels import Array
 from .templates import LOOP, Template
 
 CLASH = 3.0
+PULLED_SHARE, SCATTERED_SHARE = 0.2, 0.1
 
 
 def _swing(native: Template, xyz: Array, random: np.random.Generator) -> tuple[Array, int]:
@@ -54,3 +55,34 @@ def swung(native: Template, random: np.random.Generator) -> Array:
         tries = 1 if random.random() < 0.2 else 5
         xyz, _ = min((_swing(native, xyz, random) for _ in range(tries)), key=lambda s: s[1])
     return xyz
+
+
+def pulled(native: Template, random: np.random.Generator) -> Array:
+    """A stretch dragged aside, mostly outward, so that its bonds stretch or tear."""
+    xyz, size = native.chain.xyz.astype(float), len(native)
+    odds = ((native.secondary == LOOP) + 0.3) / (1 + native.burial)
+    centre, reach = random.choice(size, p=odds / odds.sum()), 2 + random.gamma(2, 1.4)
+    share = np.clip(1 - np.square((np.arange(size) - centre) / reach), 0, 1)
+    if random.random() < 0.5:
+        share = np.ceil(share)
+    outward = unit(xyz[centre, CA] - xyz[:, CA].mean(0))
+    pull = unit(outward + random.normal(0, 0.5, 3)) * random.uniform(1.5, 10)
+    return xyz + share[:, None, None] * pull
+
+
+def scattered(native: Template, random: np.random.Generator) -> Array:
+    """Single residues, or every residue of a stretch, each moved its own way."""
+    size = len(native)
+    if random.random() < 0.5:
+        moved = random.random(size) < random.uniform(0.02, 0.15)
+    else:
+        moved = np.abs(np.arange(size) - random.integers(size)) < random.integers(3, 15)
+    shifts = random.normal(0, random.uniform(0.6, 3), (size, 1, 3))
+    return native.chain.xyz + moved[:, None, None] * shifts
+
+
+def displaced(native: Template, random: np.random.Generator) -> tuple[str, Array]:
+    """The name of a randomly chosen way to move a part, and the coordinates that it gives."""
+    shares = [PULLED_SHARE, SCATTERED_SHARE, 1 - PULLED_SHARE - SCATTERED_SHARE]
+    way = (pulled, scattered, swung)[random.choice(3, p=shares)]
+    return way.__name__, way(native, random)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import shutil
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import DeepaccError
+from ..files import atomic_path, write_text
 from ..protein import Chain
 from ..structure import read_protein
 
@@ -49,6 +52,21 @@ def find_targets(folder: Path) -> list[Target]:
     if not targets:
         raise DeepaccError(f"{folder} holds no targets: expected <target>/native.pdb inside it")
     return targets
+
+
+def targets_in(folders: Iterable[Path]) -> list[Target]:
+    return [target for folder in folders for target in find_targets(folder)]
+
+
+def begin_target(target: Target, folder: Path, altered: bool = False) -> Path:
+    """Give the target a home in another training folder, and return where its models go."""
+    home = folder / target.name
+    if not (home / target.native.name).exists():
+        info = {"cluster": target.cluster, "resolution": target.resolution, "altered": altered}
+        write_text(home / "info.json", json.dumps(info))
+        with atomic_path(home / target.native.name) as temporary:
+            shutil.copyfile(target.native, temporary)
+    return home / "models"
 
 
 def read_chain(path: Path) -> Chain:

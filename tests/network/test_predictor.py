@@ -10,9 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from deepacc_core.errors import DeepaccError
 from deepacc_core.estogram import LDDT_CREDIT
-from deepacc_core.network.accuracy import AccuracyNetwork, Architecture
-from deepacc_core.network.predictor import load_predictor, predict_maps
-from deepacc_core.network.weights import load_network, save_network, shipped_weights
+from deepacc_core.network.predictor import load_predictor
+from deepacc_core.network.weights import shipped_weights
 from deepacc_core.protein import Chain
 
 
@@ -57,7 +56,7 @@ def test_a_rigid_motion_changes_nothing(standard, chain, crystal, seed):
 
 @pytest.mark.parametrize("tile", [17, 40])
 def test_tiling_changes_nothing(standard, chain, crystal, tile):
-    lddt, estogram, _ = predict_maps(standard.network, standard.features(chain), tile=tile)
+    lddt, estogram, _ = standard.network(standard.features(chain), tile=tile)
     assert np.abs(lddt.numpy() - crystal.lddt).max() < 1e-5
     assert np.abs(estogram.numpy() - crystal.estogram).max() < 1e-3
 
@@ -95,12 +94,13 @@ def test_a_displaced_loop_scores_lower_than_the_rest(standard, chain, crystal):
     assert drop[36:43].mean() > np.median(drop) + 0.1
 
 
-def test_weights_come_back_as_they_were_saved(tmp_path):
-    network = AccuracyNetwork(Architecture(groups=("distances", "atoms"), layers=1))
-    save_network(network, tmp_path / "small.safetensors")
-    loaded = load_network(tmp_path / "small.safetensors")
-    assert loaded.architecture == network.architecture
-    torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=0, atol=0)
+@pytest.mark.parametrize("seed", range(3))
+def test_residues_moved_at_random_score_lower_than_the_rest(standard, chain, crystal, seed):
+    random, xyz = np.random.default_rng(seed), chain.xyz.copy()
+    moved = random.choice(len(chain), 5, replace=False)
+    xyz[moved] += random.normal(0, 2, (5, 1, 3)).astype(np.float32)
+    drop = crystal.lddt - standard.predict_chain(replace(chain, xyz=xyz)).lddt
+    assert drop[moved].mean() > np.median(drop) + 0.1
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from refinement_cases import TINY, crumpled, crystal_atoms, hairpin, made_up_pre
 from deepacc_core import DeepaccError, Prediction, predict, refine
 from deepacc_core.atoms import build_protein
 from deepacc_core.executor import InProcess, open_executor
-from deepacc_core.refinement import efforts, moves
+from deepacc_core.refinement import efforts, protocol
+from deepacc_core.refinement.context import Context
 from deepacc_core.refinement.engines import Schedule
 from deepacc_core.refinement.faults import find_faults
 from deepacc_core.refinement.site import nearest_distances
@@ -179,19 +180,42 @@ def test_a_whole_bare_backbone_gets_side_chains():
     assert result.atoms.name == atoms.name
 
 
+def test_residues_listed_against_their_bonds_are_refined_as_if_in_order(one_thread):
+    atoms, effort = crumpled(hairpin(), 15, 18), replace(TINY, diversified=0)
+    listed = np.argsort(np.where(rows_of(atoms, 11), 13.5, atoms.number), kind="stable")
+    clean, found = (refine(one, LOOP, effort=effort) for one in (atoms, atoms.take(listed)))
+    assert found.improved
+    assert found.atoms.xyz == pytest.approx(clean.atoms.xyz[listed], abs=1e-3)
+    assert found.after.residues == found.before.residues
+
+
 def test_when_nothing_beats_the_start_it_is_returned(monkeypatch):
-    honest = moves.Context.predict
+    honest = Context.predict
 
     def pessimist(context, xyz):
         prediction = honest(context, xyz)
         return replace(prediction, lddt=prediction.lddt / 10)
 
-    monkeypatch.setattr(moves.Context, "predict", pessimist)
+    monkeypatch.setattr(Context, "predict", pessimist)
     result = refine(hairpin(), LOOP, effort=replace(TINY, diversified=0))
     assert not result.improved
     assert result.summary.startswith("Nothing beat the start")
     assert np.array_equal(result.atoms.xyz, hairpin().xyz)
     assert np.array_equal(result.after.lddt, result.before.lddt)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kept"), [(0.6, 0.57, True), (0.6, 0.5, False), (0.91, 0.88, False)]
+)
+def test_only_a_poor_chain_may_score_a_little_lower(monkeypatch, before, after, kept):
+    def scoring(score):
+        return made_up_prediction(np.full(16, score), build_protein("", hairpin()).residues)
+
+    monkeypatch.setattr(protocol, "predict", lambda *_: Prediction("", (scoring(before),)))
+    monkeypatch.setattr(Context, "predict", lambda *_: scoring(after))
+    result = refine(hairpin(), effort=replace(TINY, diversified=0))
+    assert result.improved == kept
+    assert ("cannot tell" in result.summary) == kept
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ def test_a_sound_chain_is_refined_in_its_regions_alone_and_not_at_an_interface()
     assert set(range(11, 17)) <= set(region) <= set(range(5, 23))
     assert not default_selection(prediction, np.arange(100) < 25).any()
     assert default_selection(made_up_prediction(accuracy - 0.2), free) is None
+    assert default_selection(made_up_prediction(np.full(100, 0.89)), free) is None
 
 
 def test_regions_import_without_the_heavy_libraries():

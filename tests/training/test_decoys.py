@@ -1,13 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
+from deepacc_core.chain_order import reordered_chain
 from deepacc_core.comparison.lddt import beta_lddt
 from deepacc_core.geometry import length
-from deepacc_core.protein import virtual_beta_carbons
+from deepacc_core.protein import Protein, virtual_beta_carbons
+from deepacc_core.structure import write_protein
 from deepacc_core.training import mistakes
 from deepacc_core.training.decoys import build
-from deepacc_core.training.swings import swung
+from deepacc_core.training.swings import pulled, scattered, swung
+from deepacc_core.training.targets import find_targets, read_chain
 from deepacc_core.training.templates import Library, _matches
 
 
@@ -51,6 +56,27 @@ def test_a_swing_moves_atoms_but_stretches_no_bond(library, seed):
         lambda x: x[:, 3] - x[:, 2],
     ):
         np.testing.assert_allclose(length(bonds(xyz)), length(bonds(start)), atol=1e-3)
+
+
+@pytest.mark.parametrize("way", [pulled, scattered])
+@pytest.mark.parametrize("seed", range(4))
+def test_pulling_and_scattering_move_whole_residues_and_leave_most(library, way, seed):
+    native = library.templates[0]
+    moves = way(native, np.random.default_rng(seed)) - native.chain.xyz
+    assert np.nanmax(length(moves - moves[:, :1])) < 1e-4
+    assert 0 < np.mean(length(moves[:, 1]) > 0.01) < 0.5
+
+
+def test_relaxing_gives_a_folder_of_mended_models(tmp_path, run_cli, example_protein):
+    pytest.importorskip("deepacc_core.refinement.tmol_engine", exc_type=ImportError)
+    native = reordered_chain(example_protein.chains[0], np.arange(8, 24))
+    noise = np.random.default_rng(0).normal(0, 0.15, native.xyz.shape).astype(np.float32)
+    for chain, path in ((native, "native"), (replace(native, xyz=native.xyz + noise), "models/m")):
+        write_protein(Protein("t", (chain,)), tmp_path / f"in/t/{path}.pdb")
+    assert run_cli("decoys", tmp_path / "in", "-o", tmp_path / "out", "--relax")[0] == 0
+    (target,) = find_targets(tmp_path / "out")
+    xyz = read_chain(target.models[0]).xyz
+    assert length(xyz[1:, 0] - xyz[:-1, 2]) == pytest.approx(1.33, abs=0.05)
 
 
 def test_splicing_leaves_most_of_the_crystal_structure_as_it_was(library):

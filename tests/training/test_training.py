@@ -10,7 +10,7 @@ import deepacc_core
 from deepacc_core.errors import DeepaccError
 from deepacc_core.estogram import BINS, EDGES
 from deepacc_core.network.features import as_tensors
-from deepacc_core.network.weights import load_network
+from deepacc_core.network.weights import load_ensemble
 from deepacc_core.progress import silent
 from deepacc_core.protein import Chain, beta_carbons
 from deepacc_core.training.evaluation import model_figures, profile_figures
@@ -36,7 +36,21 @@ def test_training_lowers_the_error_and_its_weights_predict(folder, tmp_path, run
 def test_feature_groups_can_be_left_out(folder, tmp_path, run_cli):
     weights = tmp_path / "blind.safetensors"
     run_cli("train", folder, "-o", weights, "--steps", 1, "--without", "atoms", "fit", "sequence")
-    assert load_network(weights).architecture.groups == ("distances", "angles", "secondary")
+    assert load_ensemble(weights).architecture.groups == ("distances", "angles", "secondary")
+
+
+def test_networks_that_share_their_pretraining_can_be_joined(folder, tmp_path, run_cli):
+    first, second, apart, joined = (tmp_path / f"{name}.safetensors" for name in "abcd")
+    train = "train", folder, "--steps", 1, "--fit-steps", 1, "--work", tmp_path / "work"
+    run_cli(*train, "-o", first)
+    run_cli(*train, "-o", second, "--seed", 1, "--pretrained", first)
+    run_cli(*train, "-o", apart, "--seed", 2)
+    status, _, error = run_cli("join", first, apart, "-o", joined)
+    assert status != 0
+    assert "--pretrained" in error
+    assert not joined.exists()
+    assert run_cli("join", first, second, "-o", joined)[0] == 0
+    assert len(load_ensemble(joined).members) == 2
 
 
 def test_an_empty_folder_is_refused(tmp_path, run_cli):

@@ -1,0 +1,45 @@
+"""Train the networks that move atoms at the end of refinement."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ._shared import check_weights_output, positive_integer, progress_bar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path, help="folders of <target>/native.pdb and models/*.pdb")
+    add("-o", "--output", type=Path, required=True, help="the weights to write (.safetensors)")
+    add("--decoys", nargs="+", type=Path, default=[], help="folders made by 'deepacc decoys'")
+    add("--relaxed", nargs="+", type=Path, default=[], help="folders made with 'decoys --relax'")
+    add("--start", type=Path, help="one is trained from each of these networks (default: standard)")
+    add("--work", type=Path, help="folder for features and checkpoints (default: OUTPUT.work)")
+    add("--steps", type=positive_integer, default=1000, help="steps of eight models")
+    add("--seed", type=int, default=0)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from ..network.corrector import save_correctors
+    from ..network.weights import load_ensemble, shipped_weights
+    from ..training.corrections import train_corrector
+    from ..training.loop import Schedule
+    from ..training.targets import targets_in
+
+    start = args.start or shipped_weights("standard")
+    check_weights_output(args.output, [start])
+    data = targets_in(args.folders), targets_in(args.decoys), targets_in(args.relaxed)
+    work, correctors = args.work or args.output.with_suffix(".work"), []
+    for number, donor in enumerate(load_ensemble(start).members):
+        schedule = Schedule(f"corrector{number + 1}", args.steps, 2e-3, args.seed, decay=0.2)
+        checkpoint = work / "checkpoints" / f"{args.output.stem}.{schedule.name}.pt"
+        with progress_bar() as progress:
+            correctors.append(
+                train_corrector(data, donor, schedule, work, checkpoint, progress, tqdm.write)
+            )
+    save_correctors(correctors, args.output)
+    print(f"wrote {args.output}")
+    return 0

@@ -1,0 +1,68 @@
+"""The last move of a search: sound geometry, as near as can be to the mean of corrected models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..amino_acids import CA, CB, C, N, O
+from ..geometry import length
+from ..modelling.kernels import Array
+from .averaging import average
+from .context import Context
+from .correcting import corrected
+from .engines import Relaxation, Schedule
+from .faults import find_faults
+from .pool import Member
+from .restraints import NO_RESTRAINTS
+from .side_chains import interchangeable_slots
+from .site import HINGE, Site, neighbours_along
+
+BACKBONE_TETHER, SIDE_CHAIN_TETHER = 10.0, 6.0  # energy per Å²
+BACKBONE_VARIANCE, SIDE_CHAIN_VARIANCE = 0.15, 4.0  # Å² that halve a tether
+SHRINKAGE = 0.05  # of the backbone's bonds; this halves it too
+INTERCHANGEABLE_SHARE = 0.3  # models may give two equal atoms each other's names
+SCHEDULE = Schedule(settling=8, minimising=25, easing=20)
+ATTEMPTS, SLACKENING = 4, 0.2
+
+
+def _tethers(site: Site, mean: Array, variance: Array) -> Array:
+    """Where the models disagree or the corrector hedges, the mean is distorted and is let go."""
+    variance = np.nan_to_num(variance)
+    tethers = SIDE_CHAIN_TETHER / (1 + variance / SIDE_CHAIN_VARIANCE)
+    tethers[:, : CB + 1] = BACKBONE_TETHER / (1 + variance[:, : CB + 1] / BACKBONE_VARIANCE)
+    tethers[interchangeable_slots(site.sequence)] *= INTERCHANGEABLE_SHARE
+    bonds = length(mean[:, [N, C, C]] - mean[:, [CA, CA, O]]) / [1.46, 1.525, 1.23]
+    shrinkage = np.convolve(np.abs(bonds - 1).mean(1), np.ones(3) / 3)[1:-1]
+    return tethers / (1 + (shrinkage[:, None] / SHRINKAGE) ** 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Regularise:
+    best: Member
+    others: Sequence[Array]
+
+    def __call__(self, context: Context, random: np.random.Generator) -> Member | None:
+        site, best = context.site, self.best.xyz
+        guesses = [corrected(site, xyz) for xyz in (best, *self.others)]
+        mean, variance = average(guesses[0], guesses[1:], site.moving)
+        tethers = _tethers(site, mean, variance)
+        flexible = site.moving | (np.nan_to_num(best - site.chain.xyz) != 0).any((1, 2))
+        allowed, unavoidable = find_faults(site, site.chain.xyz), find_faults(site, best)
+        for _ in range(ATTEMPTS):
+            job = Relaxation(
+                site, best, site.moving, flexible, NO_RESTRAINTS, mean, tethers,
+                flexible & ~site.moving, SCHEDULE, int(random.integers(2**31)),
+            )  # fmt: skip
+            xyz = context.run_engine(job)
+            faults = find_faults(site, xyz)
+            spoilt = (faults.broken & ~allowed.broken).any(1)
+            spoilt |= faults.clashing & ~unavoidable.clashing
+            if not spoilt.any():
+                break
+            spoilt = neighbours_along(spoilt, site.bonded, HINGE)
+            mean = np.where(spoilt[:, None, None], (mean + best) / 2, mean)
+            tethers = np.where(spoilt[:, None], SLACKENING * tethers, tethers)
+        return context.judge(xyz, self.best.rebuilt)
