@@ -30,7 +30,7 @@ def relaxed(chain: Chain, random: np.random.Generator) -> Chain:
         site.moving & (random.random() < 0.5), SCHEDULES[random.integers(len(SCHEDULES))],
         int(random.integers(2**31)),
     )  # fmt: skip
-    return replace(chain, xyz=load_engine("tmol").relax(job).astype(np.float32))
+    return replace(site.chain, xyz=load_engine("tmol").relax(job).astype(np.float32))
 
 
 def relax_models(
