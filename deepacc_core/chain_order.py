@@ -41,6 +41,8 @@ def reordered_chain(chain: Chain, order: NDArray[np.int64]) -> Chain:
 
 
 def reordered_prediction(found: ChainPrediction, order: NDArray[np.int64]) -> ChainPrediction:
+    if (order[1:] > order[:-1]).all():  # the usual case, and the maps are large
+        return found
     rows = order[:, None]
     residues = tuple(found.residues[index] for index in order)
     return ChainPrediction(

@@ -46,7 +46,6 @@ def predict(
         chain_progress = stage(progress, share.start / total, share.stop / total)
         order = bonded_order(chain)
         found = predictor.predict_chain(reordered_chain(chain, order), chain_progress)
-        in_file_order = (order[1:] > order[:-1]).all()
-        chains.append(found if in_file_order else reordered_prediction(found, order.argsort()))
+        chains.append(reordered_prediction(found, order.argsort()))
     progress(1.0, "Done")
     return Prediction(predictor.name, tuple(chains), protein.left_out)

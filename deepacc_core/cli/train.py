@@ -6,7 +6,7 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
-from ._shared import check_weights_output, positive_integer, progress_bar
+from ._shared import add_training_arguments, check_weights_output, positive_integer, progress_bar
 
 OPTIONAL_GROUPS = ("angles", "secondary", "atoms", "sequence", "fit")
 
@@ -22,13 +22,9 @@ def share(text: str) -> float:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_training_arguments(parser)
     add = parser.add_argument
-    add("folders", nargs="+", type=Path, help="folders of <target>/native.pdb and models/*.pdb")
-    add("-o", "--output", type=Path, required=True, help="the weights to write (.safetensors)")
     add("--natives", nargs="+", type=Path, default=[], help="more crystal structures to learn from")
-    add("--decoys", nargs="+", type=Path, default=[], help="folders made by 'deepacc decoys'")
-    add("--relaxed", nargs="+", type=Path, default=[], help="folders made with 'decoys --relax'")
-    add("--work", type=Path, help="folder for features and checkpoints (default: OUTPUT.work)")
     add("--start", nargs="+", type=Path, default=[], help="go on from the mean of these weights")
     add("--pretrained", type=Path, help="take only the sequence fit and distance head from these")
     add("--calibrate", action="store_true", help="end by fitting a temperature on held-out models")
@@ -44,7 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--relaxed-share", type=share, default=0.12, help="share that are relaxed models")
     add("--whole-share", type=share, default=0.0, help="share of short chains trained uncropped")
     add("--report-every", type=positive_integer, default=1000, help="steps between reports")
-    add("--seed", type=int, default=0)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,19 +5,14 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from ._shared import check_weights_output, positive_integer, progress_bar
+from ._shared import add_training_arguments, check_weights_output, positive_integer, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_training_arguments(parser)
     add = parser.add_argument
-    add("folders", nargs="+", type=Path, help="folders of <target>/native.pdb and models/*.pdb")
-    add("-o", "--output", type=Path, required=True, help="the weights to write (.safetensors)")
-    add("--decoys", nargs="+", type=Path, default=[], help="folders made by 'deepacc decoys'")
-    add("--relaxed", nargs="+", type=Path, default=[], help="folders made with 'decoys --relax'")
     add("--start", type=Path, help="one is trained from each of these networks (default: standard)")
-    add("--work", type=Path, help="folder for features and checkpoints (default: OUTPUT.work)")
     add("--steps", type=positive_integer, default=1000, help="steps of eight models")
-    add("--seed", type=int, default=0)
 
 
 def run(args: argparse.Namespace) -> int:

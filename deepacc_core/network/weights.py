@@ -88,6 +88,4 @@ def load_ensemble(path: Path) -> Ensemble:
         architecture = Architecture(**sizes)  # type: ignore[arg-type]
         members = [AccuracyNetwork(architecture) for _ in range(description["members"])]
         fill(members, tensors)
-        return Ensemble(
-            members, float(description["profile_share"]), description.get("maps")
-        ).eval()
+        return Ensemble(members, float(description["profile_share"]), description["maps"]).eval()

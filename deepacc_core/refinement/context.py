@@ -24,9 +24,7 @@ from .pool import (
     difference,
 )
 from .restraints import NO_RESTRAINTS, Restraints, RestraintSet, make_restraints
-from .side_chains import (
-    conventionally_named,
-)
+from .side_chains import conventionally_named
 from .site import TOUCHING, Mask, Site, atoms_of, nearest_distances
 
 # Energy per Å² that holds a Cα: in general, to where the corrector puts it, and beside an obstacle.

@@ -13,16 +13,11 @@ from ..prediction import ChainPrediction
 from .averaging import superposed
 from .context import Context
 from .loops import sample_loops
-from .pool import (
-    RECOMBINED_SHARE,
-    Member,
-)
+from .pool import RECOMBINED_SHARE, Member
 from .regions import SHORTEST_RUN, runs, smoothed
 from .regularising import Regularise
 from .restraints import NO_RESTRAINTS, Restraints, RestraintSet
-from .side_chains import (
-    roughly_packed,
-)
+from .side_chains import roughly_packed
 from .site import HINGE, Mask, neighbours_along
 from .windows import choose_windows, wanted_residues
 

@@ -20,7 +20,7 @@ from ..network.predictor import best_device
 from ..progress import Progress
 from .examples import Example, FeatureCache, Mixture, NetworkInputs, Pool
 from .loop import Schedule, optimise
-from .targets import Target
+from .targets import Target, for_training
 
 ATOM_PAIRS = 24_000  # drawn from each example
 TYPICAL_LENGTH = 170  # longer chains are drawn less often, so that each length costs the same
@@ -79,7 +79,7 @@ def train_corrector(
     corrector.to(best_device()).eval()
     cache = FeatureCache(work, best_device())
     inputs = NetworkInputs(cache, donor.to(best_device()))
-    models, decoys, relaxed = (Pool([t for t in part if not t.held_out]) for part in data)
+    models, decoys, relaxed = (Pool(for_training(part)) for part in data)
     mixture = Mixture(models, {decoys: DECOY_SHARE, relaxed: RELAXED_SHARE})
 
     def loss(random: np.random.Generator) -> Tensor:

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import safetensors.torch
@@ -18,12 +17,11 @@ from ..amino_acids import ALPHABET, CB, UNKNOWN
 from ..comparison.lddt import beta_lddt
 from ..errors import DeepaccError
 from ..files import atomic_path
+from ..network.accuracy import AccuracyNetwork
 from ..network.agreement import language_features
-from ..network.distance_head import DistanceHead
 from ..network.distogram import Distogram
 from ..network.esm import SequenceEmbedding, embed
 from ..network.features import Features, as_tensors, chain_arrays
-from ..network.sequence_fit import SequenceFit
 from ..protein import beta_carbons
 from .targets import Target, native_coordinates, read_chain
 
@@ -171,18 +169,10 @@ class FeatureCache:
             return SequenceEmbedding(**stored)
 
 
-class PretrainedParts(Protocol):
-    @property
-    def fit(self) -> SequenceFit | None: ...
-
-    @property
-    def distances(self) -> DistanceHead | None: ...
-
-
 class NetworkInputs:
     """Adds what a network's pre-trained parts say about an example."""
 
-    def __init__(self, cache: FeatureCache, network: PretrainedParts) -> None:
+    def __init__(self, cache: FeatureCache, network: AccuracyNetwork) -> None:
         self.cache, self.network = cache, network
         self.fit_digest = weights_digest(network.fit)
         self.head_digest = weights_digest(network.distances)

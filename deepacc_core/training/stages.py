@@ -32,7 +32,7 @@ from .examples import (
 from .loop import Schedule, optimise
 from .losses import accuracy_loss, distance_loss, fit_loss
 from .outside_distograms import outside_distogram
-from .targets import Target
+from .targets import Target, for_training
 
 BACKBONE_ONLY_SHARE = 0.04
 OUTSIDE_DISTOGRAM_SHARE = 0.08
@@ -67,10 +67,6 @@ class Data:
     relaxed: Sequence[Target]
 
 
-def _kept(targets: Sequence[Target]) -> list[Target]:
-    return [target for target in targets if not target.held_out]
-
-
 def _averaged(paths: Sequence[Path]) -> AccuracyNetwork:
     """The mean of checkpoints that lie on one training run's way; of an ensemble, its first."""
     first, *others = (load_ensemble(path).members[0] for path in paths)
@@ -103,13 +99,13 @@ def _take_pretrained(network: AccuracyNetwork, donor: nn.Module | None) -> set[s
 class Training:
     def __init__(self, data: Data, settings: Settings, work: Path, output: Path) -> None:
         self.data, self.settings, self.work, self.output = data, settings, work, output
-        self.natives = Pool(_kept([*data.natives, *data.models]), natives=True)
+        self.natives = Pool(for_training([*data.natives, *data.models]), natives=True)
         shares = {
-            Pool(_kept(data.decoys)): settings.decoy_share,
+            Pool(for_training(data.decoys)): settings.decoy_share,
             self.natives: settings.native_share,
-            Pool(_kept(data.relaxed)): settings.relaxed_share,
+            Pool(for_training(data.relaxed)): settings.relaxed_share,
         }
-        self.mixture = Mixture(Pool(_kept(data.models)), shares)
+        self.mixture = Mixture(Pool(for_training(data.models)), shares)
         torch.manual_seed(settings.seed)
         self.start = _averaged(settings.start) if settings.start else None
         sizes = self.start.architecture if self.start else Architecture()
@@ -153,7 +149,9 @@ class Training:
         # Remembered proteins fit too well, and the network would expect that of new ones too.
         # Ending on proteins that the last stage never sees makes it forget the others.
         seen = {target.cluster for target in (*self.data.models, *self.data.decoys)}
-        unseen = [target for target in _kept(self.data.natives) if target.cluster not in seen]
+        unseen = [
+            target for target in for_training(self.data.natives) if target.cluster not in seen
+        ]
         if unseen:
             learn("forget", Pool(unseen, natives=True), 1 + self.settings.fit_steps * 2 // 5)
 
@@ -164,7 +162,7 @@ class Training:
         # The decoys' sequences must be embedded anyway; a sample of the rest adds long chains.
         # Real models' targets are left out, so that the last stage sees maps of new proteins.
         embedded = {target.name for target in self.data.decoys}
-        natives = _kept(self.data.natives) or _kept(self.data.models)
+        natives = for_training(self.data.natives) or for_training(self.data.models)
         chosen = [t for n, t in enumerate(natives) if t.name in embedded or n % 12 == 0]
         pool = Pool(chosen, natives=True)
 

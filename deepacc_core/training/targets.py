@@ -58,6 +58,10 @@ def targets_in(folders: Iterable[Path]) -> list[Target]:
     return [target for folder in folders for target in find_targets(folder)]
 
 
+def for_training(targets: Iterable[Target]) -> list[Target]:
+    return [target for target in targets if not target.held_out]
+
+
 def begin_target(target: Target, folder: Path, altered: bool = False) -> Path:
     """Give the target a home in another training folder, and return where its models go."""
     home = folder / target.name
