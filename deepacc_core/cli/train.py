@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--without", nargs="+", choices=OPTIONAL_GROUPS, default=[], help="feature groups to omit")
     add("--steps", type=count, default=6000, help="steps of eight models; 0 only averages")
     add("--fit-steps", type=positive_integer, default=2500, help="steps for the sequence fit")
-    add("--distance-steps", type=positive_integer, default=1500, help="steps for the distance head")
+    add("--distance-steps", type=positive_integer, default=3000, help="steps for the distance head")
     add("--rate", type=float, default=2e-3, help="the highest learning rate")
     add("--dropout", type=share, default=0.12)
     add("--decoy-share", type=share, default=0.38, help="share of examples that are decoys")

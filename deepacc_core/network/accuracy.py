@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from ..estogram import LDDT_CREDIT
-from .agreement import LANGUAGE_EDGE_WIDTH, LANGUAGE_NODE_WIDTH, LANGUAGE_PAIR_WIDTH
+from .agreement import LANGUAGE_EDGE_WIDTH, LANGUAGE_NODE_WIDTH, LANGUAGE_PAIR_WIDTH, PULLS
 from .distance_head import DistanceHead
 from .encoder import Encoder
+from .esm import DEFAULT_SIZE, LANGUAGE_MODELS
 from .features import EDGE_WIDTHS, NODE_WIDTHS
 from .pairs import PairNetwork
 from .sequence_fit import SequenceFit
@@ -26,6 +27,8 @@ class Architecture:
     layers: int = 4
     pair_width: int = 32
     dilations: tuple[int, ...] = (1, 2, 4, 8)
+    language_model: str = DEFAULT_SIZE
+    distance_width: int = 48
 
 
 class AccuracyNetwork(nn.Module):
@@ -38,7 +41,11 @@ class AccuracyNetwork(nn.Module):
         nodes = NODE_WIDTHS | {"language": LANGUAGE_NODE_WIDTH}
         edges = EDGE_WIDTHS | {"language": LANGUAGE_EDGE_WIDTH}
         self.fit = SequenceFit() if "fit" in groups else None
-        self.distances = DistanceHead() if "language" in groups else None
+        self.distances = (
+            DistanceHead(LANGUAGE_MODELS[architecture.language_model], architecture.distance_width)
+            if "language" in groups
+            else None
+        )
         self.encoder = Encoder(
             {group: nodes[group] for group in groups},
             {group: edges[group] for group in groups if group in edges},
@@ -51,8 +58,9 @@ class AccuracyNetwork(nn.Module):
             architecture.width,
             architecture.pair_width,
             architecture.dilations,
-            extra=LANGUAGE_PAIR_WIDTH * ("language" in groups),
             oriented="angles" in groups,
+            extra=LANGUAGE_PAIR_WIDTH * ("language" in groups),
+            pulls=PULLS * ("language" in groups),
         )
         self.residue_head = nn.Linear(architecture.width, 1)
 

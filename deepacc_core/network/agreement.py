@@ -11,7 +11,8 @@ from .features import Features
 
 SEPARATION_RANGES = ((2, 6), (6, 24), (24, 10**6))
 LANGUAGE_PAIR_WIDTH = LANGUAGE_EDGE_WIDTH = 7
-LANGUAGE_NODE_WIDTH = SUMMARY_WIDTH + 3 * 6 * len(SEPARATION_RANGES)
+PULLS = 4
+LANGUAGE_NODE_WIDTH = SUMMARY_WIDTH + 3 * 6 * len(SEPARATION_RANGES) + 2 * 4 + PULLS
 ROWS_AT_ONCE = 128
 
 
@@ -56,24 +57,60 @@ def _residue_agreement(pairs: Tensor, distance: Tensor, separation: Tensor) -> T
     return torch.stack(parts, -1)
 
 
+def _burial_agreement(pairs: Tensor, distance: Tensor) -> Tensor:
+    """How many neighbours within 8 and 15 Å a residue should have, and how many more it has."""
+    expected = pairs[..., -2:].sum(1) / pairs.new_tensor([3, 2])
+    found = ((pairs.new_tensor([9, 16]) - distance[..., None]) / 2).clamp(0, 1).sum(1)
+    scale = pairs.new_tensor([4, 20])
+    return torch.cat([expected / scale - 2, 2 * (found - expected) / scale], -1)
+
+
+def _forces(probabilities: Tensor, pairs: Tensor, between: Tensor) -> Tensor:
+    """(rows, 2, 3): toward likelier distances close to the model's, and toward the mean ones."""
+    distance = between.norm(dim=-1, keepdim=True)
+    offset = torch.from_numpy(DISTANCE_CENTRES).to(distance.device) - distance
+    offset[..., -1].clamp_(min=0)  # the last bin has no upper end
+    size = (offset**2 + 0.25).sqrt()
+    weight = probabilities * torch.exp(-size.clamp(max=30) / 1.5)
+    slope = (weight * offset / size).sum(-1) / (weight.sum(-1) + 1e-12)
+    _, _, deviation, _, _, _, near = pairs.unbind(-1)
+    apart = torch.stack([slope * (21 - distance[..., 0]).clamp(0, 1), -deviation * near**2 / 4], 1)
+    return apart @ (between / (distance + 0.1))
+
+
 def language_features(features: Features, summary: Tensor, distogram: Distogram) -> Features:
     """`summary` (L, n) is the distance head's digest of the language model's embedding."""
     points, size = features["points"], len(summary)
     index = torch.arange(size, device=points.device)
     pairs = points.new_empty(size, size, LANGUAGE_PAIR_WIDTH, dtype=torch.float16)
-    residues = []
+    agreements, burials, forces = [], [], []
     for start in range(0, size, ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        distance = (points[rows, None] - points).norm(dim=-1)
-        agreement = _pair_agreement(
-            torch.tensor(distogram.probabilities[rows]).to(points), distance
-        )
-        pairs[rows] = agreement
-        residues.append(_residue_agreement(agreement, distance, (index[rows, None] - index).abs()))
-    own = torch.cat(residues)
-    nodes = [summary / 2, own, features["region"] @ own, own.mean(0).expand_as(own)]
+        between = points[rows, None] - points
+        distance = between.norm(dim=-1)
+        probabilities = torch.tensor(distogram.probabilities[rows]).to(points)
+        pairs[rows] = agreement = _pair_agreement(probabilities, distance)
+        separation = (index[rows, None] - index).abs()
+        agreements.append(_residue_agreement(agreement, distance, separation))
+        burials.append(_burial_agreement(agreement, distance))
+        forces.append(_forces(probabilities, agreement, between))
+    own, burial, force = map(torch.cat, (agreements, burials, forces))
+    # The elastic network says how the whole chain would give way to those forces.
+    response = (features["covariance"] @ force.flatten(1)).view_as(force)
+    pulls = torch.cat([force / 4, response / 8], 1)
+    pulls /= (1 + pulls.square().sum(-1, keepdim=True) / 4).sqrt()
+    nodes = [
+        summary / 2,
+        own,
+        features["region"] @ own,
+        own.mean(0).expand_as(own),
+        burial,
+        features["region"] @ burial,
+        2 * pulls.norm(dim=-1) - 2,
+    ]
     return {
         "pair_language": pairs,
         "edge_language": pairs[index[:, None], features["neighbours"]].float(),
         "node_language": torch.cat(nodes, -1),
+        "pulls": pulls,
     }

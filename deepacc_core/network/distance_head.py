@@ -2,43 +2,85 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
 from .distogram import DISTANCE_BINS, Distogram
-from .esm import EMBEDDING_WIDTH, PAIR_CHANNELS, SequenceEmbedding
+from .esm import LanguageModel, SequenceEmbedding
 from .pairs import SEPARATIONS, ResNet, separation_classes
 from .tiles import upper_tiles
 
 SUMMARY_WIDTH = 48
-WIDTH = 32
+WALKS = 4  # of 2, 4, 8 and 16 steps
+
+
+class Reading(NamedTuple):
+    """What the whole sequence brings to each piece of the map."""
+
+    summary: Tensor  # (L, SUMMARY_WIDTH)
+    attention: Tensor  # (L, L, n)
+    walks: Tensor  # (L, L, WALKS)
+    contacts: Tensor  # (L): how many each residue is expected to make
+
+
+def _contact_graph(attention: Tensor) -> tuple[Tensor, Tensor]:
+    """How readily walks along the chain and its likely contacts join each pair; and the contacts.
+
+    Two residues that touch the same third are near each other, which no convolution can see.
+    """
+    index = torch.arange(len(attention), device=attention.device)
+    separation = (index[:, None] - index).abs()
+    chance = (4 * (attention[..., 0].float() - 1)).sigmoid() * (separation > 2)
+    sure = chance**2 / (chance + 0.1)
+    links = sure + (separation <= 1) + 1e-5
+    scale = links.sum(1).rsqrt()
+    walk, walks = links * scale[:, None] * scale, []
+    for _ in range(WALKS):
+        walk = walk @ walk
+        walks.append(torch.log(walk + 1e-4) / 1.5 + 4)
+    return torch.stack(walks, -1), (sure * (separation > 5)).sum(1)
 
 
 class DistanceHead(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, source: LanguageModel, width: int) -> None:
         super().__init__()
-        hidden = 2 * WIDTH
+        self.source, hidden = source, 2 * width
         self.summary = nn.Sequential(
-            nn.LayerNorm(EMBEDDING_WIDTH),
+            nn.LayerNorm(source.width),
             nn.Dropout(0.1),
-            nn.Linear(EMBEDDING_WIDTH, 128),
+            nn.Linear(source.width, 128),
             nn.SiLU(),
             nn.Linear(128, SUMMARY_WIDTH),
             nn.LayerNorm(SUMMARY_WIDTH, elementwise_affine=False),
         )
         self.residue = nn.Linear(SUMMARY_WIDTH, 2 * hidden)
-        self.attention = nn.Linear(PAIR_CHANNELS, hidden)
+        self.attention = nn.Linear(source.pair_channels, hidden)
+        self.graph = nn.Linear(WALKS + 4, hidden, bias=False)
         self.separation = nn.Embedding(SEPARATIONS, hidden)
         nn.init.normal_(self.separation.weight, std=0.3)
-        self.narrow = nn.Linear(hidden, WIDTH)
-        self.resnet = ResNet(WIDTH, (1, 2, 4, 8, 1))
-        self.head = nn.Linear(WIDTH, DISTANCE_BINS)
+        self.narrow = nn.Linear(hidden, width)
+        self.resnet = ResNet(width, (1, 2, 4, 8, 1))
+        self.head = nn.Linear(width, DISTANCE_BINS)
 
-    def forward(self, summary: Tensor, attention: Tensor, rows: slice, columns: slice) -> Tensor:
-        """Logits (rows, columns, bins), from `self.summary` of the embedding."""
+    def read(self, embedding: SequenceEmbedding) -> Reading:
+        residues, attention = (torch.as_tensor(a, device=self.head.bias.device) for a in embedding)
+        return Reading(self.summary(residues.float()), attention, *_contact_graph(attention))
+
+    def forward(self, reading: Reading, rows: slice, columns: slice) -> Tensor:
+        """Logits (rows, columns, bins)."""
+        summary, attention, walks, contacts = reading
         summand, factor = self.residue(summary).chunk(2, -1)
-        index = torch.arange(len(summary), device=summary.device)
+        index, held = torch.arange(len(summary), device=summary.device), contacts.sqrt()
+        context = torch.broadcast_tensors(
+            held[rows, None] + held[columns] - 1,
+            held[rows, None] * held[columns],
+            3 * held.mean() - 2,
+            torch.log(held.new_tensor(min(len(held), 500) / 180)),
+        )
         pairs = self.attention(attention[rows, columns].float())
+        pairs += self.graph(torch.cat([walks[rows, columns], torch.stack(context, -1)], -1))
         separation = separation_classes(index[rows], index[columns])
         pairs += self.separation.weight.index_select(0, separation.flatten()).view_as(pairs)
         pairs += summand[rows, None] + summand[columns] + factor[rows, None] * factor[columns]
@@ -47,14 +89,12 @@ class DistanceHead(nn.Module):
     @torch.no_grad()
     def predict(self, embedding: SequenceEmbedding) -> tuple[Tensor, Distogram]:
         """The embedding's summary (L, SUMMARY_WIDTH) and the whole distance map."""
-        device = self.head.weight.device
-        summary = self.summary(torch.as_tensor(embedding.residues, device=device).float())
-        attention = torch.as_tensor(embedding.pairs, device=device)
-        size = len(summary)
+        reading = self.read(embedding)
+        size = len(reading.summary)
         probabilities = torch.empty(size, size, DISTANCE_BINS, dtype=torch.float16)
         for rows, columns in upper_tiles(size, self.resnet.reach):
-            logits = self(summary, attention, rows.read, columns.read)[rows.trim, columns.trim]
+            logits = self(reading, rows.read, columns.read)[rows.trim, columns.trim]
             tile = logits.softmax(-1).half().cpu()
             probabilities[rows.kept, columns.kept] = tile
             probabilities[columns.kept, rows.kept] = tile.transpose(0, 1)
-        return summary, Distogram(probabilities.numpy())
+        return reading.summary, Distogram(probabilities.numpy())

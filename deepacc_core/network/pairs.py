@@ -65,7 +65,13 @@ class PairNetwork(nn.Module):
     knots: Tensor
 
     def __init__(
-        self, node_width: int, width: int, dilations: tuple[int, ...], extra: int, oriented: bool
+        self,
+        node_width: int,
+        width: int,
+        dilations: tuple[int, ...],
+        oriented: bool,
+        extra: int = 0,
+        pulls: int = 0,
     ) -> None:
         super().__init__()
         hidden = 3 * width // 2
@@ -76,6 +82,7 @@ class PairNetwork(nn.Module):
         nn.init.normal_(self.separation.weight, std=0.2)
         self.geometry = nn.Linear(DISTANCE_KNOTS + 4 + 2 * VECTORS, hidden)
         self.language = nn.Linear(extra, hidden, bias=False) if extra else None
+        self.heed = nn.Linear(node_width, VECTORS * pulls) if pulls else None
         self.narrow = nn.Linear(hidden, width)
         self.resnet = ResNet(width, dilations)
         self.head = nn.Linear(width, BINS + 2)
@@ -87,6 +94,8 @@ class PairNetwork(nn.Module):
         turned = self.vectors(nodes).view(len(nodes), -1, 3) @ features["frames"]
         own, shared = (turned * float(self.oriented)).chunk(2, 1)
         regional = (features["region"] @ shared.flatten(1)).view_as(shared)
+        if self.heed is not None:
+            own = own + self.heed(nodes).view(len(nodes), VECTORS, -1) @ features["pulls"]
         return Residues(summand, factor, own + 2 * regional)
 
     def _geometry(

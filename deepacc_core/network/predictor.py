@@ -46,9 +46,10 @@ class NetworkPredictor:
         self.read_sequence = lru_cache(maxsize=2)(self._read_sequence)
 
     def _read_sequence(self, sequence: str) -> tuple[Tensor, Distogram]:
-        assert self.network.distances is not None
+        head = self.network.distances
+        assert head is not None
         supplied = read_distogram(self.distogram, sequence) if self.distogram else None
-        summary, predicted = self.network.distances.predict(embed(sequence))
+        summary, predicted = head.predict(embed(sequence, head.source))
         return summary, supplied or predicted
 
     def features(self, chain: Chain) -> Features:

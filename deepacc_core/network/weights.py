@@ -11,6 +11,7 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor, nn
 
 from ..errors import DeepaccError
@@ -18,7 +19,7 @@ from ..files import atomic_path
 from .accuracy import PRETRAINED, AccuracyNetwork, Architecture
 from .ensemble import Ensemble
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = Path(__file__).parent / "weights"
 
 
@@ -77,10 +78,26 @@ def save_ensemble(ensemble: Ensemble, path: Path) -> None:
     )
 
 
+def _migrate(description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    """Restate an earlier format's file in this one's terms, so that it predicts as it did."""
+    if description["format"] < 2:  # one network, whose direct guess may be untrained
+        description |= {"members": 1, "maps": 1, "profile_share": 0}
+    if description["format"] < 3 and "language" in description["architecture"]["groups"]:
+        description["architecture"] |= {"language_model": "35M", "distance_width": 32}
+        # Inputs that it did not have get no weight.
+        tensors["distances.graph.weight"] = torch.zeros(64, 8)
+        for member in range(description["members"]):
+            inputs = _stored_name("encoder.nodes.weights.language", member)
+            tensors[inputs] = nn.functional.pad(tensors[inputs], (0, 12))
+            tensors[_stored_name("pairs.heed.weight", member)] = torch.zeros(
+                16, len(tensors[inputs])
+            )
+            tensors[_stored_name("pairs.heed.bias", member)] = torch.zeros(16)
+
+
 def load_ensemble(path: Path) -> Ensemble:
     with reading_weights(path, "weights") as (description, tensors):
-        if description["format"] == 1:  # one network, whose direct guess may be untrained
-            description |= {"members": 1, "maps": 1, "profile_share": 0}
+        _migrate(description, tensors)
         sizes = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in description["architecture"].items()

@@ -32,8 +32,7 @@ def _language_downloaded() -> bool:
         return False
     from huggingface_hub import try_to_load_from_cache
 
-    from ..network.esm import REPOSITORY
-    from ..network.weights import shipped_weights
+    from ..network.distance_maps import shipped_language_model
 
-    cached = try_to_load_from_cache(REPOSITORY, "model.safetensors")
-    return isinstance(cached, str) and shipped_weights("language").exists()
+    cached = try_to_load_from_cache(shipped_language_model().repository, "model.safetensors")
+    return isinstance(cached, str)

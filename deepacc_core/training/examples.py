@@ -20,7 +20,7 @@ from ..files import atomic_path
 from ..network.accuracy import AccuracyNetwork
 from ..network.agreement import language_features
 from ..network.distogram import Distogram
-from ..network.esm import SequenceEmbedding, embed
+from ..network.esm import LanguageModel, SequenceEmbedding, embed
 from ..network.features import Features, as_tensors, chain_arrays
 from ..protein import beta_carbons
 from .targets import Target, native_coordinates, read_chain
@@ -160,11 +160,12 @@ class FeatureCache:
 
         return self.stored("atoms", _identity(example), compute)
 
-    def embedding(self, sequence: str) -> SequenceEmbedding:
-        path = self.folder / "esm" / f"{hashlib.sha256(sequence.encode()).hexdigest()}.npz"
+    def embedding(self, sequence: str, source: LanguageModel) -> SequenceEmbedding:
+        folder = self.folder / source.repository.rpartition("/")[2]
+        path = folder / f"{hashlib.sha256(sequence.encode()).hexdigest()}.npz"
         if not path.exists():
             with atomic_path(path) as temporary:
-                np.savez(temporary, **embed(sequence)._asdict())
+                np.savez(temporary, **embed(sequence, source)._asdict())
         with np.load(path) as stored:
             return SequenceEmbedding(**stored)
 
@@ -182,7 +183,7 @@ class NetworkInputs:
         assert head is not None
 
         def compute() -> Features:
-            summary, distogram = head.predict(self.cache.embedding(sequence))
+            summary, distogram = head.predict(self.cache.embedding(sequence, head.source))
             return {"summary": summary, "probabilities": torch.from_numpy(distogram.probabilities)}
 
         return self.cache.stored("distograms", _digest(self.head_digest, sequence), compute)

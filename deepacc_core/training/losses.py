@@ -126,10 +126,12 @@ def fit_loss(fit: SequenceFit, features: Features) -> Tensor:
 
 
 def distance_loss(
-    head: DistanceHead, embedding: SequenceEmbedding, native: Features, random: np.random.Generator
+    head: DistanceHead,
+    embedding: SequenceEmbedding,
+    features: Features,
+    random: np.random.Generator,
 ) -> Tensor:
-    labels, device = Labels(native), native["points"].device
+    labels = Labels(features)
     crop = draw_crop(labels, random)
-    summary = head.summary(torch.as_tensor(embedding.residues, device=device).float())
-    logits = head(summary, torch.as_tensor(embedding.pairs, device=device), *crop)
+    logits = head(head.read(embedding), *crop)
     return _cross_entropy(logits, labels.classes(labels.true_distance, DISTANCE_EDGES, crop))

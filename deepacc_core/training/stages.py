@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from ..amino_acids import ALPHABET
-from ..errors import DeepaccError
-from ..network.accuracy import PRETRAINED, AccuracyNetwork, Architecture
 from ..network.ensemble import Ensemble
 from ..network.features import Features
 from ..network.predictor import best_device
-from ..network.weights import load_ensemble, save_ensemble
+from ..network.weights import save_ensemble
 from ..progress import Progress
 from .calibration import calibrate
 from .evaluation import format_table, model_figures, summarise
@@ -32,6 +30,7 @@ from .examples import (
 from .loop import Schedule, optimise
 from .losses import accuracy_loss, distance_loss, fit_loss
 from .outside_distograms import outside_distogram
+from .starting import starting_network
 from .targets import Target, for_training
 
 BACKBONE_ONLY_SHARE = 0.04
@@ -67,35 +66,6 @@ class Data:
     relaxed: Sequence[Target]
 
 
-def _averaged(paths: Sequence[Path]) -> AccuracyNetwork:
-    """The mean of checkpoints that lie on one training run's way; of an ensemble, its first."""
-    first, *others = (load_ensemble(path).members[0] for path in paths)
-    if any(other.architecture != first.architecture for other in others):
-        raise DeepaccError("weights of different architectures cannot be averaged")
-    states = [network.state_dict() for network in (first, *others)]
-    for name, weight in states[0].items():
-        weight += sum(state[name] - weight for state in states) / len(states)
-    return first
-
-
-def _inherit(network: AccuracyNetwork, start: AccuracyNetwork) -> None:
-    """Take over `start`'s weights. Inputs that it lacked begin at zero, and so change nothing."""
-    inherited = start.state_dict()
-    for name, weight in network.state_dict().items():
-        if name in inherited:
-            weight.copy_(inherited[name])
-        elif not name.startswith(("fit.", "distances.")):
-            weight.zero_()
-
-
-def _take_pretrained(network: AccuracyNetwork, donor: nn.Module | None) -> set[str]:
-    """Copy the parts that learn from crystal structures alone, and return their names."""
-    taken = {name for name in PRETRAINED if getattr(donor, name, None) and getattr(network, name)}
-    for name in taken:
-        getattr(network, name).load_state_dict(getattr(donor, name).state_dict())
-    return taken
-
-
 class Training:
     def __init__(self, data: Data, settings: Settings, work: Path, output: Path) -> None:
         self.data, self.settings, self.work, self.output = data, settings, work, output
@@ -107,14 +77,9 @@ class Training:
         }
         self.mixture = Mixture(Pool(for_training(data.models)), shares)
         torch.manual_seed(settings.seed)
-        self.start = _averaged(settings.start) if settings.start else None
-        sizes = self.start.architecture if self.start else Architecture()
-        self.network = AccuracyNetwork(replace(sizes, groups=settings.groups), settings.dropout)
-        if self.start is not None:
-            _inherit(self.network, self.start)
-        self.taken = _take_pretrained(self.network, self.start)
-        if settings.pretrained is not None:
-            self.taken |= _take_pretrained(self.network, load_ensemble(settings.pretrained))
+        self.network, self.taken = starting_network(
+            settings.groups, settings.dropout, settings.start, settings.pretrained
+        )
         self.network.to(best_device()).eval()
         self.cache = FeatureCache(work, best_device())
 
@@ -159,16 +124,13 @@ class Training:
         head = self.network.distances
         if head is None or "distances" in self.taken:
             return
-        # The decoys' sequences must be embedded anyway; a sample of the rest adds long chains.
-        # Real models' targets are left out, so that the last stage sees maps of new proteins.
-        embedded = {target.name for target in self.data.decoys}
-        natives = for_training(self.data.natives) or for_training(self.data.models)
-        chosen = [t for n, t in enumerate(natives) if t.name in embedded or n % 12 == 0]
-        pool = Pool(chosen, natives=True)
+        # The last stage needs these sequences embedded anyway, and embedding is the slow part.
+        pool = Pool(for_training([*self.data.models, *self.data.decoys]))
 
         def loss(random: np.random.Generator) -> Tensor:
-            native = self.cache.structure(pool.draw(random))
-            return distance_loss(head, self.cache.embedding(sequence_of(native)), native, random)
+            features = self.cache.structure(pool.draw(random))
+            embedding = self.cache.embedding(sequence_of(features), head.source)
+            return distance_loss(head, embedding, features, random)
 
         schedule = Schedule("distances", self.settings.distance_steps, 3e-3, self.settings.seed)
         self._optimise([head], loss, schedule, progress)

@@ -78,7 +78,9 @@ def test_weights_come_back_as_they_were_saved(tmp_path):
 
 def test_weights_of_format_1_predict_as_they_did(tmp_path, features):
     (network,) = networks(1)
-    description = json.dumps({"format": 1, "architecture": asdict(SMALL)})
+    sizes = asdict(SMALL)
+    del sizes["language_model"], sizes["distance_width"]
+    description = json.dumps({"format": 1, "architecture": sizes})
     path = tmp_path / "old.safetensors"
     safetensors.torch.save_file(network.state_dict(), path, {"deepacc": description})
     with torch.no_grad():

@@ -1,9 +1,10 @@
-"""These download ESM-2 (130 MB) the first time."""
+"""These download ESM-2 (600 MB) the first time."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from scipy.spatial.distance import cdist
 
 from deepacc_core.errors import DeepaccError
@@ -12,7 +13,9 @@ from deepacc_core.network.distance_maps import predicted_distogram
 from deepacc_core.network.predictor import load_predictor
 from deepacc_core.protein import beta_carbons
 
-pytest.importorskip("transformers")
+transformers = pytest.importorskip("transformers")
+
+SOURCE = esm.LANGUAGE_MODELS[esm.DEFAULT_SIZE]
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +71,19 @@ def test_a_network_without_language_features_refuses_a_distogram(tmp_path):
 
 def test_windows_cover_every_residue_of_a_long_sequence(chain, monkeypatch):
     monkeypatch.setattr(esm, "WINDOW", 40)
-    embedding = esm.embed(chain.sequence)
+    embedding = esm.embed(chain.sequence, SOURCE)
     assert np.abs(embedding.residues).sum(1).min() > 0
     assert np.abs(embedding.pairs.diagonal(15)).sum(0).min() > 0
     assert not embedding.pairs[0, -1].any()
+
+
+def test_the_first_map_is_the_contacts_that_esm_itself_predicts(chain):
+    sequence = chain.sequence[:40]
+    model = transformers.EsmModel.from_pretrained(SOURCE.repository, attn_implementation="eager")
+    tokens = transformers.AutoTokenizer.from_pretrained(SOURCE.repository)(
+        sequence, return_tensors="pt"
+    )
+    with torch.no_grad():
+        expected = model.predict_contacts(tokens["input_ids"], tokens["attention_mask"])[0].logit()
+    found = 4 * (esm.embed(sequence, SOURCE).pairs[..., 0].astype(float) - 1)
+    assert found == pytest.approx(expected.numpy(), abs=0.02)

@@ -1,0 +1,39 @@
+import torch
+
+from deepacc_core.network.accuracy import AccuracyNetwork, Architecture
+from deepacc_core.network.ensemble import Ensemble
+from deepacc_core.network.weights import save_ensemble
+from deepacc_core.training.starting import starting_network
+
+PLAIN, LANGUAGE = ("distances", "fit"), ("distances", "fit", "language")
+
+
+def saved(path, groups, **sizes):
+    network = AccuracyNetwork(Architecture(groups, layers=1, **sizes))
+    save_ensemble(Ensemble([network]), path)
+    return network
+
+
+def assert_same(first, second):
+    torch.testing.assert_close(first.state_dict(), second.state_dict(), rtol=0, atol=0)
+
+
+def test_inputs_that_the_start_lacked_begin_mute(tmp_path):
+    start = saved(tmp_path / "start", PLAIN)
+    network, taken = starting_network(LANGUAGE, 0, [tmp_path / "start"], None)
+    assert taken == {"fit"}
+    assert_same(network.fit, start.fit)
+    assert_same(network.encoder.layers, start.encoder.layers)
+    assert not network.encoder.nodes.weights["language"].any()
+    assert not network.pairs.heed.weight.any()
+    assert network.distances.head.weight.any()
+
+
+def test_the_language_model_follows_the_distance_head_that_is_taken(tmp_path):
+    old = saved(tmp_path / "old", LANGUAGE, language_model="35M", distance_width=32)
+    new = saved(tmp_path / "new", LANGUAGE)
+    for pretrained, donor in ((None, old), (tmp_path / "new", new)):
+        network, _ = starting_network(LANGUAGE, 0, [tmp_path / "old"], pretrained)
+        assert network.architecture == donor.architecture
+        assert_same(network.distances, donor.distances)
+        assert_same(network.encoder, old.encoder)
