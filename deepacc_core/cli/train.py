@@ -21,6 +21,12 @@ def share(text: str) -> float:
     return float(text)
 
 
+def share_under_1(text: str) -> float:
+    if not 0 <= float(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a number from 0 to under 1, not {text!r}")
+    return float(text)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training_arguments(parser)
     add = parser.add_argument
@@ -32,13 +38,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--without", nargs="+", choices=OPTIONAL_GROUPS, default=[], help="feature groups to omit")
     add("--steps", type=count, default=6000, help="steps of eight models; 0 only averages")
     add("--fit-steps", type=positive_integer, default=2500, help="steps for the sequence fit")
-    add("--distance-steps", type=positive_integer, default=3000, help="steps for the distance head")
+    add("--distance-steps", type=positive_integer, default=2000, help="steps for the distance head")
     add("--rate", type=float, default=2e-3, help="the highest learning rate")
     add("--dropout", type=share, default=0.12)
     add("--decoy-share", type=share, default=0.38, help="share of examples that are decoys")
     add("--native-share", type=share, default=0.14, help="share that are experimental structures")
     add("--relaxed-share", type=share, default=0.12, help="share that are relaxed models")
     add("--whole-share", type=share, default=0.0, help="share of short chains trained uncropped")
+    add("--skip-easy", type=share_under_1, default=0.0, help="share of good models passed over")
     add("--report-every", type=positive_integer, default=1000, help="steps between reports")
 
 

@@ -28,7 +28,7 @@ from .examples import (
     sequence_of,
 )
 from .loop import Schedule, optimise
-from .losses import accuracy_loss, distance_loss, fit_loss
+from .losses import Labels, accuracy_loss, distance_loss, fit_loss
 from .outside_distograms import outside_distogram
 from .starting import starting_network
 from .targets import Target, for_training
@@ -37,6 +37,7 @@ BACKBONE_ONLY_SHARE = 0.04
 OUTSIDE_DISTOGRAM_SHARE = 0.08
 HELD_OUT_MODELS = 3  # of each target
 LONGEST_WHOLE_MAP = 200
+EASY_LDDT = 0.85
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Settings:
     native_share: float
     relaxed_share: float
     whole_share: float
+    skip_easy: float
     seed: int
     calibrate: bool
     report_every: int
@@ -150,12 +152,22 @@ class Training:
             models_of.setdefault(name, []).append(figures)
         return format_table(summarise(models_of))
 
+    def draw(self, random: np.random.Generator) -> Example:
+        """Most well-built models are right, so a network that sees them all trusts the rest too."""
+        while True:
+            example = self.mixture.draw(random, BACKBONE_ONLY_SHARE)
+            if example.resolution is not None or random.random() >= self.settings.skip_easy:
+                return example
+            labels = Labels(self.cache.structure(example))
+            if labels.lddt[labels.scored].mean() < EASY_LDDT:
+                return example
+
     def train_accuracy(self, progress: Progress, report: Callable[[str], None]) -> None:
         network, settings = self.network, self.settings
         inputs = NetworkInputs(self.cache, network)
 
         def loss(random: np.random.Generator) -> Tensor:
-            example = self.mixture.draw(random, BACKBONE_ONLY_SHARE)
+            example = self.draw(random)
             outside = outside_distogram if random.random() < OUTSIDE_DISTOGRAM_SHARE else None
             features = inputs.features(example, outside)
             if example.resolution is not None:
