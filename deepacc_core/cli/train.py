@@ -45,7 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--native-share", type=share, default=0.14, help="share that are experimental structures")
     add("--relaxed-share", type=share, default=0.12, help="share that are relaxed models")
     add("--whole-share", type=share, default=0.0, help="share of short chains trained uncropped")
-    add("--skip-easy", type=share_under_1, default=0.0, help="share of good models passed over")
+    add("--noise", type=share, default=0.0, help="how much residue features are disguised")
+    add("--caution", type=share_under_1, default=0.0, help="extra cost of scoring too high")
     add("--report-every", type=positive_integer, default=1000, help="steps between reports")
 
 

@@ -70,23 +70,34 @@ def _cross_entropy(logits: Tensor, classes: Tensor) -> Tensor:
     return total / (classes != UNLABELLED).sum().clamp(min=1)
 
 
-def _odds_loss(predicted: Tensor, true: Tensor) -> Tensor:
+def _error_weights(predicted: Tensor, true: Tensor, caution: float) -> Tensor:
+    """Calling a wrong model good does more harm than doubting a right one."""
+    return 1 + caution * (predicted.detach() - true).sign()
+
+
+def _odds_loss(predicted: Tensor, true: Tensor, caution: float) -> Tensor:
     """On a score's log odds, 0.99 and 0.95 are as far apart as 0.7 and 0.3."""
-    return functional.huber_loss((0.005 + 0.99 * predicted).logit(), (0.005 + 0.99 * true).logit())
+    odds = [(0.005 + 0.99 * score).logit() for score in (predicted, true)]
+    return _error_weights(predicted, true, caution) * functional.huber_loss(odds[0], odds[1])
 
 
-def _profile_loss(predicted: Tensor, true: Tensor) -> Tensor:
+def profile_loss(predicted: Tensor, true: Tensor, caution: float) -> Tensor:
     """The correlation makes the weak spots of a good model count as much as a poor model's."""
     if len(true) == 0:
         return predicted.sum()
+    weights = _error_weights(predicted, true, caution)
     cross_entropy = functional.binary_cross_entropy(predicted.clamp(1e-5, 1 - 1e-5), true)
-    error = functional.l1_loss(predicted, true)
-    overall = _odds_loss(predicted.mean(), true.mean())
+    error = (weights * (predicted - true).abs()).mean()
+    overall = _odds_loss(predicted.mean(), true.mean(), caution)
     return 2.5 * (cross_entropy + error) + 1 - correlation(predicted, true, 0.015) + overall
 
 
 def accuracy_loss(
-    network: AccuracyNetwork, features: Features, random: np.random.Generator, whole: bool
+    network: AccuracyNetwork,
+    features: Features,
+    random: np.random.Generator,
+    whole: bool,
+    caution: float,
 ) -> Tensor:
     """The paper's Eq. 2 on a piece of the map or on the `whole`, and the profile's own loss."""
     labels = Labels(features)
@@ -106,7 +117,7 @@ def accuracy_loss(
 
     if partners.sum() > 100:
         means = (lddt * partners).sum() / partners.sum(), kept.sum() / partners.sum()
-        loss = loss + 0.5 * _odds_loss(*means)
+        loss = loss + 0.5 * _odds_loss(*means, caution)
     close = known & (labels.distance[crop] < 20)
     if close.sum() > 100:
         expected = estogram @ torch.from_numpy(CENTRES).to(estogram.device)
@@ -114,7 +125,8 @@ def accuracy_loss(
         loss = loss + 1.5 * (1 - signed)
     profiles = [network.profile(nodes), *[lddt] * whole]
     true = labels.lddt[labels.scored]
-    return loss + sum(_profile_loss(one[labels.scored], true) for one in profiles) / len(profiles)
+    losses = [profile_loss(one[labels.scored], true, caution) for one in profiles]
+    return loss + sum(losses) / len(losses)
 
 
 def fit_loss(fit: SequenceFit, features: Features) -> Tensor:

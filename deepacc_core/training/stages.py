@@ -17,6 +17,7 @@ from ..network.predictor import best_device
 from ..network.weights import save_ensemble
 from ..progress import Progress
 from .calibration import calibrate
+from .disguises import disguised
 from .evaluation import format_table, model_figures, summarise
 from .examples import (
     Example,
@@ -28,7 +29,7 @@ from .examples import (
     sequence_of,
 )
 from .loop import Schedule, optimise
-from .losses import Labels, accuracy_loss, distance_loss, fit_loss
+from .losses import accuracy_loss, distance_loss, fit_loss
 from .outside_distograms import outside_distogram
 from .starting import starting_network
 from .targets import Target, for_training
@@ -37,7 +38,6 @@ BACKBONE_ONLY_SHARE = 0.04
 OUTSIDE_DISTOGRAM_SHARE = 0.08
 HELD_OUT_MODELS = 3  # of each target
 LONGEST_WHOLE_MAP = 200
-EASY_LDDT = 0.85
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class Settings:
     native_share: float
     relaxed_share: float
     whole_share: float
-    skip_easy: float
+    noise: float
+    caution: float
     seed: int
     calibrate: bool
     report_every: int
@@ -152,29 +153,20 @@ class Training:
             models_of.setdefault(name, []).append(figures)
         return format_table(summarise(models_of))
 
-    def draw(self, random: np.random.Generator) -> Example:
-        """Most well-built models are right, so a network that sees them all trusts the rest too."""
-        while True:
-            example = self.mixture.draw(random, BACKBONE_ONLY_SHARE)
-            if example.resolution is not None or random.random() >= self.settings.skip_easy:
-                return example
-            labels = Labels(self.cache.structure(example))
-            if labels.lddt[labels.scored].mean() < EASY_LDDT:
-                return example
-
     def train_accuracy(self, progress: Progress, report: Callable[[str], None]) -> None:
         network, settings = self.network, self.settings
         inputs = NetworkInputs(self.cache, network)
 
         def loss(random: np.random.Generator) -> Tensor:
-            example = self.draw(random)
+            example = self.mixture.draw(random, BACKBONE_ONLY_SHARE)
             outside = outside_distogram if random.random() < OUTSIDE_DISTOGRAM_SHARE else None
             features = inputs.features(example, outside)
             if example.resolution is not None:
                 features["native_points"] = plausible_truth(features, example.resolution)
             small = len(features["types"]) <= LONGEST_WHOLE_MAP
             whole = random.random() < settings.whole_share and small
-            return accuracy_loss(network, features, random, whole)
+            features = disguised(features, settings.noise, random)
+            return accuracy_loss(network, features, random, whole, settings.caution)
 
         def inspect(step: int) -> None:
             save_ensemble(Ensemble([network]), self.output)
