@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from ..chain_order import bonded_order, reordered_chain
 from ..geometry import peptide_bonds
 from ..protein import Chain
 
@@ -18,9 +19,12 @@ _PAIR, _SKIP_FIRST, _SKIP_SECOND = range(3)
 
 
 def align_chains(first: Chain, second: Chain) -> Indices:
-    """As `align`, putting gaps at the chains' breaks where the sequence leaves a choice."""
+    """As `align`, along the peptide bonds, with gaps at breaks where the sequence allows."""
+    orders = bonded_order(first), bonded_order(second)
+    first, second = map(reordered_chain, (first, second), orders)
     breaks = (tuple(np.flatnonzero(~peptide_bonds(c.xyz)).tolist()) for c in (first, second))
-    return align(first.sequence, second.sequence, *breaks)
+    own, other = align(first.sequence, second.sequence, *breaks)
+    return orders[0][own], orders[1][other]
 
 
 @lru_cache(maxsize=256)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..amino_acids import CA
+from ..chain_order import bonded_order, reordered_chain
 from ..errors import DeepaccError
 from ..geometry import peptide_bonds
 from ..protein import Chain, Protein, beta_carbons
@@ -48,12 +49,16 @@ class Outline:
 
 
 def read_chains(source: Source) -> tuple[list[Chain], str]:
-    """The chains that are long enough to rank, and a digest of them."""
+    """The chains that are long enough to rank, in the order of their bonds, and a digest of them."""
     if isinstance(source, Protein):
         protein = source
     else:
         protein = model_protein(source.path, _structure(source.path), source.number or 1)
-    chains = [chain for chain in protein.chains if len(chain) >= FEWEST_RESIDUES]
+    chains = [
+        reordered_chain(chain, bonded_order(chain))
+        for chain in protein.chains
+        if len(chain) >= FEWEST_RESIDUES
+    ]
     if not chains:
         raise DeepaccError(f"{label(source)}: no chain has {FEWEST_RESIDUES} residues")
     digest = hashlib.sha256()

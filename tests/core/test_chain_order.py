@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deepacc_core import predict
+from deepacc_core import compare, predict, rank
 from deepacc_core.chain_order import bonded_order, reordered_chain
 from deepacc_core.protein import Protein
 
@@ -27,3 +27,23 @@ def test_a_chain_sorted_against_its_bonds_scores_the_same(example_protein):
     assert found.residues == shuffled.residues
     np.testing.assert_array_equal(found.lddt, clean.lddt[listed])
     np.testing.assert_array_equal(found.estogram, clean.estogram[:, listed][:, :, listed])
+
+
+def clean_and_sorted(chain):
+    listed = np.r_[0, 4, 1, 5, 2, 6, 3, 7:40, 48:60, 40:48, 60:99]
+    return Protein("clean", (chain,)), Protein("sorted", (reordered_chain(chain, listed),)), listed
+
+
+def test_a_sorted_chain_matches_its_reference_in_full(example_protein):
+    clean, shuffled, listed = clean_and_sorted(example_protein.chains[0])
+    for found in (compare(shuffled, clean), compare(clean, shuffled)):
+        assert (found.matched, found.identity, found.gdt_ts, found.global_lddt) == (99, 1, 1, 1)
+    laid_out = compare(shuffled, clean).chains[0].reference_xyz
+    np.testing.assert_array_equal(laid_out, clean.chains[0].xyz[listed])
+
+
+def test_a_sorted_chain_ranks_as_the_clean_one(example_protein):
+    clean, shuffled, _ = clean_and_sorted(example_protein.chains[0])
+    first, second = rank([clean, shuffled], extras=()).models
+    assert (second.coverage, second.gdt_ts, second.duplicate_of) == (1, first.gdt_ts, first.name)
+    np.testing.assert_array_equal(first.residue_lddt, second.residue_lddt)

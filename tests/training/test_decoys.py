@@ -71,12 +71,14 @@ def test_relaxing_gives_a_folder_of_mended_models(tmp_path, run_cli, example_pro
     pytest.importorskip("deepacc_core.refinement.tmol_engine", exc_type=ImportError)
     native = reordered_chain(example_protein.chains[0], np.arange(8, 24))
     noise = np.random.default_rng(0).normal(0, 0.15, native.xyz.shape).astype(np.float32)
-    for chain, path in ((native, "native"), (replace(native, xyz=native.xyz + noise), "models/m")):
+    model = reordered_chain(replace(native, xyz=native.xyz + noise), np.r_[0:4, 8:16, 4:8])
+    for chain, path in ((native, "native"), (model, "models/m")):
         write_protein(Protein("t", (chain,)), tmp_path / f"in/t/{path}.pdb")
     assert run_cli("decoys", tmp_path / "in", "-o", tmp_path / "out", "--relax")[0] == 0
     (target,) = find_targets(tmp_path / "out")
-    xyz = read_chain(target.models[0]).xyz
-    assert length(xyz[1:, 0] - xyz[:-1, 2]) == pytest.approx(1.33, abs=0.05)
+    mended = read_chain(target.models[0])
+    assert mended.residues == native.residues
+    assert length(mended.xyz[1:, 0] - mended.xyz[:-1, 2]) == pytest.approx(1.33, abs=0.05)
 
 
 def test_splicing_leaves_most_of_the_crystal_structure_as_it_was(library):
