@@ -21,7 +21,7 @@ import numpy as np
 import torch
 
 import deepacc_core
-from deepacc_core.network.predictor import Predictor, load_predictor
+from deepacc_core.network.predictor import NetworkPredictor, Predictor, load_predictor
 from deepacc_core.network.published import random_published
 from deepacc_core.prediction import Prediction
 from deepacc_core.protein import Chain, Protein, Residue
@@ -47,9 +47,11 @@ def write_sample(folder: Path, length: int, chains: int = 1) -> Path:
     return path
 
 
-def seconds(predictor: Predictor, path: Path, repeats: int) -> float:
+def seconds(predictor: Predictor, path: Path, repeats: int, known_sequence: bool = False) -> float:
     times = []
     for _ in range(repeats):
+        if isinstance(predictor, NetworkPredictor) and not known_sequence:
+            predictor.read_sequence.cache_clear()
         start = time.process_time()
         chains = tuple(predictor.predict_chain(chain) for chain in read_protein(path).chains)
         Prediction(predictor.name, chains).save(path.with_suffix(".npz"))
@@ -84,6 +86,9 @@ def main() -> None:
         for size in ((100, 1), (300, 1), (300, 10), (1000, 1), (3000, 1)):
             times[size] = seconds(ours, write_sample(folder, *size), 5 if size <= (300, 1) else 1)
             print(f"{model}, {size[1]} x {size[0]} residues: {times[size]:.2f} s", flush=True)
+        if model == "language":
+            again = seconds(ours, write_sample(folder, 300), 5, known_sequence=True)
+            print(f"{model}, 300 residues of a sequence read before: {again:.2f} s", flush=True)
         theirs = seconds(published, write_sample(folder, 300), 1)
         print(
             f"published, 300 residues: {theirs:.1f} s, {theirs / times[300, 1]:.0f} times as long"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from functools import cache
+import threading
+from contextlib import ExitStack, suppress
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch import Tensor
 from ..errors import DeepaccError
 
 WINDOW = 768  # residues read at once
+Pair = tuple[Tensor, Tensor]
 
 
 class LanguageModel(NamedTuple):
@@ -70,35 +72,43 @@ def _without_average_product(maps: Tensor) -> Tensor:
 
 
 class _Reader:
-    """ESM-2, made to return only the attention heads that its contact regression weighs."""
+    """ESM-2, and the attention heads that its contact regression weighs."""
 
     def __init__(self, source: LanguageModel) -> None:
         self.tokenizer, self.model = _download(source.repository)
-        regression, layers = self.model.contact_head.regression, self.model.encoder.layer
+        regression, self.layers = self.model.contact_head.regression, self.model.encoder.layer
         weights = regression.weight[0].detach()
-        for layer, weighed in zip(layers, (weights != 0).view(len(layers), -1), strict=True):
-            # All 600 maps of a window would take 1.4 GB.
-            layer.attention.self.register_forward_hook(
-                lambda _module, _inputs, output, kept=weighed: (output[0], output[1][:, kept]),
-                prepend=True,
-            )
-        self.weights, self.bias = weights[weights != 0], regression.bias
-        by_weight = self.weights.abs().argsort(descending=True, stable=True)
-        self.telling = by_weight[: source.pair_channels - 1].tolist()
+        self.weights, self.bias = weights.view(len(self.layers), -1), regression.bias.item()
+        telling = weights.abs().argsort(descending=True, stable=True)[: source.pair_channels - 1]
+        self.channels = {
+            divmod(head, self.weights.shape[1]): channel
+            for channel, head in enumerate(telling.tolist(), 1)
+        }
+        self.lock = threading.Lock()  # hooks belong to the model, not to one call
 
     @torch.inference_mode()
-    def read(self, sequence: str) -> tuple[Tensor, Tensor]:
-        output = self.model(**self.tokenizer(sequence, return_tensors="pt"), output_attentions=True)
-        heads = [head[1:-1, 1:-1] for layer in output.attentions for head in layer[0]]
-        pairs = torch.empty(1 + len(self.telling), *heads[0].shape, dtype=torch.float16)
-        contact = self.bias
-        for index, (weight, head) in enumerate(zip(self.weights, heads, strict=True)):
-            corrected = _without_average_product(head)
-            contact = contact + weight * corrected
-            if index in self.telling:
-                pairs[1 + self.telling.index(index)] = torch.asinh(100 * corrected)
-        pairs[0] = contact / 4 + 1
-        return output.last_hidden_state[0, 1:-1], pairs.permute(1, 2, 0)
+    def read(self, sequence: str, pairs: Tensor) -> Tensor:
+        """Fill `pairs` (L, L, channels), and return the residues' vectors."""
+        contact = torch.full(pairs.shape[:2], self.bias)
+
+        # Each layer's maps are dropped once read: all 600 of a window would take 1.4 GB.
+        def digest(layer: int, _module: object, _inputs: object, output: Pair) -> Pair:
+            context, maps = output
+            for head in self.weights[layer].nonzero()[:, 0].tolist():
+                corrected = _without_average_product(maps[0, head, 1:-1, 1:-1])
+                contact.add_(self.weights[layer, head] * corrected)
+                if channel := self.channels.get((layer, head)):
+                    pairs[..., channel] = torch.asinh(100 * corrected)
+            return context, torch.empty(0)
+
+        with self.lock, ExitStack() as hooks:
+            for index, layer in enumerate(self.layers):
+                attach = layer.attention.self.register_forward_hook
+                hooks.enter_context(attach(partial(digest, index), prepend=True))
+            tokens = self.tokenizer(sequence, return_tensors="pt")
+            output = self.model(**tokens, output_attentions=True)
+        pairs[..., 0] = contact / 4 + 1
+        return output.last_hidden_state[0, 1:-1]
 
 
 _reader = cache(_Reader)
@@ -112,9 +122,8 @@ def embed(sequence: str, source: LanguageModel) -> SequenceEmbedding:
     last = max(length - WINDOW, 0)
     for start in [*range(0, last, WINDOW // 2), last]:
         window = slice(start, start + WINDOW)
-        window_residues, window_pairs = _reader(source).read(sequence[window])
+        vectors = _reader(source).read(sequence[window], torch.from_numpy(pairs[window, window]))
         # A window's first residues had more context in the window before.
         skip = WINDOW // 4 if start else 0
-        residues[start + skip : start + WINDOW] = window_residues[skip:].numpy()
-        pairs[window, window] = window_pairs.numpy()
+        residues[start + skip : start + WINDOW] = vectors[skip:].numpy()
     return SequenceEmbedding(residues, pairs)

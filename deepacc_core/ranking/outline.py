@@ -49,7 +49,7 @@ class Outline:
 
 
 def read_chains(source: Source) -> tuple[list[Chain], str]:
-    """The chains that are long enough to rank, in the order of their bonds, and a digest of them."""
+    """The chains that are long enough to rank, in bonded order, and a digest of them."""
     if isinstance(source, Protein):
         protein = source
     else:

@@ -1,5 +1,6 @@
 """These download ESM-2 (600 MB) the first time."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -75,6 +76,14 @@ def test_windows_cover_every_residue_of_a_long_sequence(chain, monkeypatch):
     assert np.abs(embedding.residues).sum(1).min() > 0
     assert np.abs(embedding.pairs.diagonal(15)).sum(0).min() > 0
     assert not embedding.pairs[0, -1].any()
+
+
+def test_threads_that_read_at_once_get_their_own_maps(chain):
+    sequences = chain.sequence[:20], chain.sequence[20:40]
+    alone = [esm.embed(sequence, SOURCE).pairs for sequence in sequences]
+    with ThreadPoolExecutor(2) as threads:
+        together = [found.pairs for found in threads.map(esm.embed, sequences, [SOURCE] * 2)]
+    np.testing.assert_allclose(together, alone, atol=0.01)
 
 
 def test_the_first_map_is_the_contacts_that_esm_itself_predicts(chain):
