@@ -11,7 +11,7 @@ from .regions import runs, unreliable_residues
 from .site import Mask, Site
 
 SHORTEST, LONGEST = 4, 20  # residues: fewer seldom close, and more are seldom found
-SOUND_MEAN, SOUND_MEDIAN = 0.86, 0.92
+SOUND_MEAN, SOUND_MEDIAN = 0.86, 0.91
 MOSTLY_BOUND = 0.5
 BOUND_ALLOWANCE = 0.2  # for the lDDT that a residue and its neighbours lose with a partner unseen
 
