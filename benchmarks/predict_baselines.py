@@ -1,11 +1,11 @@
 """Per-residue accuracy beside VoroMQA's and the model makers' own, on the same models.
 
-    python benchmarks/predict_baselines.py TARGETS PREDICTIONS... [--voromqa-every 8]
+    python benchmarks/predict_baselines.py TARGETS PREDICTIONS... [--voromqa-every N]
 
 Each PREDICTIONS folder holds <target>/<model>.npz from `deepacc predict`. A maker's confidence is
 read from the B-factor column (0-100) of the models that have one. VoroMQA (Debian's voronota) is
-slow, so it scores the first model of every few targets; its scale is not lDDT's, so it has no
-mean error.
+slow, so it scores only each target's first model; its scale is not lDDT's, so ignore its mean
+error.
 """
 
 from __future__ import annotations
@@ -64,7 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("targets", type=Path)
     parser.add_argument("predictions", nargs="+", type=Path)
-    parser.add_argument("--voromqa-every", type=int, default=8)
+    parser.add_argument("--voromqa-every", type=int, default=1)
     args = parser.parse_args()
     targets = find_targets(args.targets)
     compare(makers_confidence, [(t, m) for t in targets for m in t.models], args.predictions)
