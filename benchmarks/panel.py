@@ -13,6 +13,7 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 
 from deepacc_core import EXAMPLE, ChainPrediction, Prediction, read_protein
 from deepacc_core.atoms import protein_atoms
+from deepacc_core.prediction import Maps
 from deepacc_plugin.analysis import Analysis, Reading, Source
 from deepacc_plugin.palettes import PALETTES
 
@@ -39,7 +40,8 @@ def analysis_of(chains: int, length: int) -> Analysis:
     estogram = (random.random((15, length, length), np.float32) / 7.5).astype(np.float16)
     lddt = random.uniform(0.5, 1, length).astype(np.float32)
     parts = [
-        ChainPrediction(c.residues, lddt, estogram, estogram[0]) for c in reading.protein.chains
+        ChainPrediction(c.residues, lddt, Maps((estogram, estogram[0])))
+        for c in reading.protein.chains
     ]
     touched = dict.fromkeys(("ligand", "metal", "chain"), random.random(chains * length) < 0.05)
     return Analysis(reading, Source(), Prediction("noise", tuple(parts)), touched)

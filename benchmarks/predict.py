@@ -21,10 +21,10 @@ import numpy as np
 import torch
 
 import deepacc_core
+from deepacc_core.molecule.protein import Chain, Protein, Residue
 from deepacc_core.network.predictor import NetworkPredictor, Predictor, load_predictor
 from deepacc_core.network.published import random_published
 from deepacc_core.prediction import Prediction
-from deepacc_core.protein import Chain, Protein, Residue
 from deepacc_core.structure import read_protein, write_protein
 
 

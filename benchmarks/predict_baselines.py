@@ -21,10 +21,10 @@ from pathlib import Path
 import numpy as np
 
 from deepacc_core.comparison.lddt import beta_lddt
-from deepacc_core.files import stem
 from deepacc_core.structure import read_atoms
+from deepacc_core.support.files import stem
+from deepacc_core.training.data.targets import Target, find_targets, native_coordinates, read_chain
 from deepacc_core.training.evaluation import Figures, format_table, profile_figures, summarise
-from deepacc_core.training.targets import Target, find_targets, native_coordinates, read_chain
 
 
 def makers_confidence(model: Path) -> np.ndarray | None:

@@ -18,9 +18,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
+from deepacc_core.molecule.protein import Chain, beta_carbons
 from deepacc_core.network.distogram import TRROSETTA_EDGES
 from deepacc_core.network.predictor import load_predictor
-from deepacc_core.protein import Chain, beta_carbons
+from deepacc_core.training.data.targets import find_targets, native_coordinates, read_chain
 from deepacc_core.training.evaluation import (
     SMALLEST_POOL,
     Figures,
@@ -28,7 +29,6 @@ from deepacc_core.training.evaluation import (
     model_figures,
     summarise,
 )
-from deepacc_core.training.targets import find_targets, native_coordinates, read_chain
 
 SCORED = 3
 FAR = len(TRROSETTA_EDGES)

@@ -18,14 +18,14 @@ from scipy.stats import bootstrap
 
 import deepacc_core
 from deepacc_core.executor import InProcess
-from deepacc_core.files import stem
-from deepacc_core.ranking.evaluation import MEASURES, SMALLEST_POOL, pool_measures
-from deepacc_core.ranking.examples import make_examples
 from deepacc_core.ranking.features import BASE, EXTRAS, GROUPS, MAP_GROUPS, names_of
 from deepacc_core.ranking.features.maps import correlation
 from deepacc_core.ranking.ranker import load_rankers
 from deepacc_core.ranking.store import open_store
-from deepacc_core.training.targets import find_targets
+from deepacc_core.support.files import stem
+from deepacc_core.training.data.targets import find_targets
+from deepacc_core.training.ranker.evaluation import MEASURES, SMALLEST_POOL, pool_measures
+from deepacc_core.training.ranker.examples import make_examples
 
 SETTINGS = [
     {"single": single, "extras": extras}

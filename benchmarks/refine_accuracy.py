@@ -20,7 +20,7 @@ from deepacc_core.refinement.faults import find_faults
 from deepacc_core.refinement.side_chains import conventionally_named
 from deepacc_core.refinement.whole_structure import WholeStructure
 from deepacc_core.structure import write_protein
-from deepacc_core.training.targets import native_coordinates, read_chain
+from deepacc_core.training.data.targets import native_coordinates, read_chain
 
 COLUMNS = "start", "gain", "named alike", "gain Cβ", "predicted", "clashes"
 

@@ -13,7 +13,7 @@ import numpy as np
 
 import deepacc_core
 from deepacc_core.amino_acids import CA, CB
-from deepacc_core.geometry import backbone_torsions
+from deepacc_core.molecule.geometry import backbone_torsions
 from deepacc_core.refinement.efforts import EFFORTS
 from deepacc_core.refinement.engines import Schedule
 from deepacc_core.refinement.faults import find_faults

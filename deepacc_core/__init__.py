@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import DeepaccError
+from .molecule.protein import Chain, Protein, Residue
 from .prediction import ChainPrediction, Prediction
-from .protein import Chain, Protein, Residue
 from .scoring import predict
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from .amino_acids import ATOM_NAMES, ATOM_SLOTS, CA, RESIDUE_NAMES, UNKNOWN, C, N
 from .errors import DeepaccError
-from .geometry import LONGEST_PEPTIDE_BOND
-from .limits import check_size
-from .protein import WATER, Chain, LeftOut, Protein, Residue
-from .residue_names import NUCLEOTIDES, PARENTS, SLOTS, TERMINAL_OXYGENS, WATERS
+from .molecule.geometry import LONGEST_PEPTIDE_BOND
+from .molecule.protein import WATER, Chain, LeftOut, Protein, Residue
+from .molecule.residue_names import NUCLEOTIDES, PARENTS, SLOTS, TERMINAL_OXYGENS, WATERS
+from .support.limits import check_size
 
 INCOMPLETE = "without N, CA or C"
 LIGAND = "ligand, ion or other group"

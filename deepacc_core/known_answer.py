@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from . import EXAMPLE
 from .amino_acids import CB
 from .errors import DeepaccError
-from .files import write_text
 from .scoring import predict
 from .structure import read_protein
+from .support.files import write_text
 
 RECORD = EXAMPLE.with_name("known_answers.json")
 TOLERANCE = 0.02  # processors and libraries round differently

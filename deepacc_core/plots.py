@@ -16,9 +16,9 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from .files import PathLike, atomic_path
-from .prediction import Prediction, block_map
-from .protein import Residue
+from .molecule.protein import Residue
+from .prediction.types import Prediction, block_map
+from .support.files import PathLike, atomic_path
 
 if TYPE_CHECKING:
     from .comparison import Comparison

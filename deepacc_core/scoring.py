@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .chain_order import bonded_order, reordered_chain, reordered_prediction
-from .files import PathLike
-from .limits import check_size
+from .molecule.bonded_order import bonded_order, reordered_chain, reordered_prediction
+from .molecule.protein import Protein, consecutive_slices
 from .prediction import Prediction
-from .progress import Progress, silent, stage
-from .protein import Protein, consecutive_slices
+from .support.files import PathLike
+from .support.limits import check_size
+from .support.progress import Progress, silent, stage
 
 
 def as_protein(source: PathLike | Protein) -> Protein:

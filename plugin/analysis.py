@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from deepacc_core.amino_acids import CA, CB
 from deepacc_core.atoms import AtomTable, assemble
 from deepacc_core.comparison.superposition import superpose
-from deepacc_core.estogram import LDDT_RADIUS
+from deepacc_core.molecule.protein import beta_carbons
 from deepacc_core.prediction import ChainPrediction, Prediction
-from deepacc_core.prediction_file import from_arrays, to_arrays
-from deepacc_core.protein import beta_carbons
-from deepacc_core.refinement.regions import unreliable_regions
+from deepacc_core.prediction.estogram import LDDT_RADIUS
+from deepacc_core.prediction.npz import from_arrays, to_arrays
+from deepacc_core.prediction.regions import unreliable_regions
 from deepacc_core.worker.messages import Message
 
 from .viewer import Rows

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deepacc_core.errors import DeepaccError
 from deepacc_core.export.formats import FORMATS
+from deepacc_core.network.registry import NAMED_MODELS
 
 from . import actions
 from .analysis import MAPS
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from .controller import Controller
 
 EFFORTS = ("quick", "thorough", "paper")
-MODELS = ("standard", "language", "published")
 
 
 class Kind(Enum):
@@ -60,7 +60,7 @@ class Command(NamedTuple):
         for name, value in options.items():
             if isinstance(kind := self.options[name], tuple) and value not in kind:
                 raise DeepaccError(f"there is no {name} {value!r}; choose from {', '.join(kind)}")
-            if kind in PATHS and not (kind is Kind.MODEL and value in MODELS):
+            if kind in PATHS and not (kind is Kind.MODEL and value in NAMED_MODELS):
                 # The worker does not follow the viewer's `cd`.
                 options[name] = os.path.abspath(os.path.expanduser(value))
         if self.scope is Scope.NOTHING:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from deepacc_core.errors import DeepaccError, describe_error
-from deepacc_core.protein import describe_left_out
+from deepacc_core.molecule.protein import describe_left_out
 from deepacc_core.worker.client import Worker
 
 from .analysis import Analysis, Reading, Source

@@ -23,9 +23,9 @@ from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator
 from numpy.typing import NDArray
 
 from deepacc_core.errors import DeepaccError
-from deepacc_core.files import atomic_path
 from deepacc_core.plots import ERROR_COLOURS, ERROR_LIMIT, plain
-from deepacc_core.refinement.regions import runs
+from deepacc_core.prediction.regions import runs
+from deepacc_core.support.files import atomic_path
 
 from .analysis import Analysis
 from .palettes import Palette, channels

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import deepacc_core
 from deepacc_core.errors import DeepaccError
-from deepacc_core.files import atomic_path, write_text
+from deepacc_core.support.files import atomic_path, write_text
 
 from .resources import PACKAGE, resource
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..errors import DeepaccError
-from ..progress import Progress
+from ..support.progress import Progress
 
 
 def positive_integer(text: str) -> int:
@@ -83,7 +83,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def check_weights_output(output: Path, inputs: Sequence[Path]) -> None:
-    from ..files import refuse_overwriting
+    from ..support.files import refuse_overwriting
 
     if output.suffix != ".safetensors":
         raise DeepaccError(f"{output} must end in .safetensors")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from .. import __version__
 from ..errors import DeepaccError, describe_error
+from ..network.registry import SHIPPED_MODELS
 
 
 class Part(NamedTuple):
@@ -37,7 +38,7 @@ OPTIONAL_PARTS = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
-        choices=["standard", "language"],
+        choices=SHIPPED_MODELS,
         default="standard",
         help="the model to test; language downloads ESM-2 on first use",
     )

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..files import csv_text, refuse_overwriting, spreadsheet_text, write_text
-from ..prediction_file import chain_suffix, common_arrays, write_npz
-from ..protein import describe_left_out
+from ..molecule.protein import describe_left_out
+from ..prediction.npz import chain_suffix, common_arrays, write_npz
+from ..support.files import csv_text, refuse_overwriting, spreadsheet_text, write_text
 from ._shared import warn
 
 if TYPE_CHECKING:

@@ -21,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..training.decoys import make_decoys
-    from ..training.relaxed import relax_models
-    from ..training.targets import targets_in
+    from ..training.data.targets import targets_in
+    from ..training.decoys.rebuilt import make_decoys
+    from ..training.decoys.relaxed import relax_models
 
     if args.output.resolve() in (folder.resolve() for folder in args.folders):
         raise DeepaccError(f"{args.output} is an input; choose another folder for the decoys")

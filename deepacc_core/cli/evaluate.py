@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..network.predictor import load_predictor
+    from ..training.data.targets import find_targets
     from ..training.evaluation import evaluate, format_table
-    from ..training.targets import find_targets
 
     targets = [target for target in find_targets(args.folder) if target.models]
     if not targets:

@@ -39,9 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from .. import Prediction, predict
     from ..export import export
-    from ..files import refuse_overwriting
-    from ..protein import describe_left_out
+    from ..molecule.protein import describe_left_out
     from ..structure import read_protein
+    from ..support.files import refuse_overwriting
 
     format = format_of(args.output, args.format)
     refuse_overwriting(args.output, filter(None, [args.structure, args.prediction, args.distogram]))

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..batch import Input, collect_inputs, workers_for
 from ..errors import DeepaccError, describe_error
 from ..executor import InProcess, open_executor
-from ..files import csv_text, refuse_overwriting, spreadsheet_text, write_text
+from ..executor.inputs import Input, collect_inputs, workers_for
+from ..network.registry import resolve_model
+from ..support.files import csv_text, refuse_overwriting, spreadsheet_text, write_text
 from ._shared import add_executor_arguments, add_model_arguments, progress_bar, say, warn
 
 if TYPE_CHECKING:
-    from ..batch_prediction import PredictionJob, Score
+    from ..executor.batch_prediction import PredictionJob, Score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _job(args: argparse.Namespace, inputs: list[Input]) -> PredictionJob:
     """Check once, before any work, what would otherwise fail for every file or at the very end."""
-    from ..batch_prediction import NAMED_MODELS, PredictionJob, settings_digest
+    from ..executor.batch_prediction import PredictionJob, settings_digest
     from ..structure import read_protein
 
     if args.plot and not args.output:
@@ -84,9 +84,7 @@ def _job(args: argparse.Namespace, inputs: list[Input]) -> PredictionJob:
             raise DeepaccError(f"{args.output} is a file; -o names a folder")
         for item in inputs if args.distogram else ():
             refuse_overwriting(args.output / f"{item.name}.npz", others)
-    model = args.model
-    if model not in NAMED_MODELS and Path(model).exists():
-        model = os.path.abspath(model)
+    model = resolve_model(args.model)
     distogram = args.distogram and args.distogram.absolute()
     if len(inputs) > 1 and not args.scheduler and (model != "standard" or distogram):
         from ..network.predictor import load_predictor

@@ -7,8 +7,8 @@ import os
 from pathlib import Path
 
 from ..errors import DeepaccError
-from ..files import refuse_overwriting
 from ..ranking.features import EXTRAS
+from ..support.files import refuse_overwriting
 from ._shared import add_executor_arguments, add_model_arguments, progress_bar, say, warn
 from .export import add_casp_arguments
 
@@ -46,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..batch import collect_inputs, workers_for
     from ..executor import open_executor
+    from ..executor.inputs import collect_inputs, workers_for
     from ..ranking import rank
 
     files = [item.path for item in collect_inputs(args.inputs)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import DeepaccError
 from ..executor import available_cores, open_executor
-from ..files import refuse_overwriting
+from ..support.files import refuse_overwriting
 from ._shared import add_executor_arguments, add_model_arguments, progress_bar, say
 
 # More workers than a step has models would only wait; each takes seconds and 1 GB to start.

@@ -53,8 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
+    from ..training.data.targets import targets_in
     from ..training.stages import Data, Settings, Training
-    from ..training.targets import targets_in
 
     check_weights_output(args.output, [*args.start, *filter(None, [args.pretrained])])
     optional = [group for group in OPTIONAL_GROUPS if group not in args.without]

@@ -19,10 +19,11 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from ..network.corrector import save_correctors
-    from ..network.weights import load_ensemble, shipped_weights
-    from ..training.corrections import train_corrector
+    from ..network.registry import shipped_weights
+    from ..network.weights import load_ensemble
+    from ..training.corrector import train_corrector
+    from ..training.data.targets import targets_in
     from ..training.loop import Schedule
-    from ..training.targets import targets_in
 
     start = args.start or shipped_weights("standard")
     check_weights_output(args.output, [start])

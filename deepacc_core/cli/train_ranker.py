@@ -39,16 +39,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..executor import open_executor
-    from ..ranking.evaluation import MEASURES, SMALLEST_POOL, pool_measures
-    from ..ranking.examples import choose_targets, make_examples
+    from ..network.registry import resolve_model
     from ..ranking.extras import checked_extras
-    from ..ranking.fitting import Settings, fit_ranker, group_combinations
-    from ..ranking.pipeline import network_name
     from ..ranking.ranker import save_rankers
     from ..ranking.store import open_store
-    from ..training.targets import find_targets
+    from ..training.data.targets import find_targets
+    from ..training.ranker.evaluation import MEASURES, SMALLEST_POOL, pool_measures
+    from ..training.ranker.examples import choose_targets, make_examples
+    from ..training.ranker.fitting import Settings, fit_ranker, group_combinations
 
-    model = network_name(args.model)
+    model = resolve_model(args.model)
     extras = checked_extras(args.extras)
     targets = choose_targets(find_targets(args.folder), args.fewest_models, args.per_cluster)
     _check(args, len({target.cluster for target in targets}))
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace, clusters: int) -> None:
-    from ..files import refuse_overwriting
+    from ..support.files import refuse_overwriting
 
     if args.output.suffix != ".safetensors" or args.output.is_dir():
         raise DeepaccError(f"{args.output}: name a file that ends in .safetensors")

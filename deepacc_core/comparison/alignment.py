@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ..chain_order import bonded_order, reordered_chain
-from ..geometry import peptide_bonds
-from ..protein import Chain
+from ..molecule.bonded_order import bonded_order, reordered_chain
+from ..molecule.geometry import peptide_bonds
+from ..molecule.protein import Chain
 
 Indices = tuple[NDArray[np.int64], NDArray[np.int64]]
 

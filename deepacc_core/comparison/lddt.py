@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..amino_acids import CA
-from ..estogram import LDDT_RADIUS
-from ..geometry import Floats, length
-from ..protein import beta_carbons
+from ..molecule.geometry import Floats, length
+from ..molecule.protein import beta_carbons
+from ..prediction.estogram import LDDT_RADIUS
 
 THRESHOLDS = (0.5, 1.0, 2.0, 4.0)
 

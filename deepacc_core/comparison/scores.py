@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ..amino_acids import CA, CB
 from ..errors import DeepaccError
-from ..files import PathLike
-from ..prediction import block_map
-from ..protein import Chain, Protein, Residue, beta_carbons
+from ..molecule.protein import Chain, Protein, Residue, beta_carbons
+from ..prediction.types import block_map
 from ..scoring import as_protein
+from ..support.files import PathLike
 from .alignment import align_chains, are_related, count_identical
 from .lddt import all_atom_lddt, beta_lddt, distances
 from .superposition import gdt_and_tm, rmsd

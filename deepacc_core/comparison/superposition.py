@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry import Floats
+from ..molecule.geometry import Floats
 
 GDT_CUTOFFS = np.array([1.0, 2.0, 4.0, 8.0])
 REFIT_CUTOFFS = np.array([1.1, 2.2, 3.0, 4.4, 8.8])  # a little wider, to draw in near misses

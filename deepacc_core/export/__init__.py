@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..atoms import AtomTable
-from ..files import PathLike
+from ..molecule.protein import Protein
 from ..prediction import Prediction
-from ..protein import Protein
+from ..support.files import PathLike
 from .formats import FORMATS, format_of
 
 __all__ = ["FORMATS", "export"]

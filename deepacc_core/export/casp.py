@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .. import __version__
 from ..errors import DeepaccError
-from ..protein import Protein
+from ..molecule.protein import Protein
 from .search_model import position_error
 
 NO_AUTHOR = "0000-0000-0000"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import DeepaccError
-from ..files import PathLike
+from ..support.files import PathLike
 
 
 class Format(NamedTuple):

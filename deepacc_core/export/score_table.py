@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from ..files import csv_text, spreadsheet_text
+from ..support.files import csv_text, spreadsheet_text
 
 
 def score_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

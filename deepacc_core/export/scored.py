@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from ..atoms import AtomTable, assemble, protein_atoms
 from ..errors import DeepaccError
-from ..files import PathLike, stem
+from ..molecule.protein import Protein
+from ..molecule.residue_names import PARENTS
 from ..prediction import Prediction
-from ..protein import Protein
-from ..residue_names import PARENTS
 from ..structure import read_atoms, read_structure, to_structure
+from ..support.files import PathLike, stem
 
 
 @dataclass(frozen=True, eq=False)

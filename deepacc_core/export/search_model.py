@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
 from ..atoms import AtomTable, protein_atoms
-from ..protein import Protein, consecutive_slices
+from ..molecule.protein import Protein, consecutive_slices
 
 CONTACT = 4.5  # Å between heavy atoms
 SEPARATION = 7  # nearer in the chain, residues touch even in a loose helix

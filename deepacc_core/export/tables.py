@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from ..errors import DeepaccError
-from ..protein import Residue
+from ..molecule.protein import Residue
 from .score_table import score_table
 from .scored import Scored
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import gzip
 
 from ..atoms import AtomTable
-from ..files import PathLike, atomic_path, refuse_overwriting, write_text
+from ..molecule.protein import Protein
 from ..prediction import Prediction
-from ..protein import Protein
 from ..structure import write_atoms, write_structure
+from ..support.files import PathLike, atomic_path, refuse_overwriting, write_text
 from . import casp
 from .model_cif import model_cif
 from .scored import Scored, join

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..estogram import LDDT_CREDIT
+from ..prediction.estogram import LDDT_CREDIT
 from .agreement import LANGUAGE_EDGE_WIDTH, LANGUAGE_NODE_WIDTH, LANGUAGE_PAIR_WIDTH, PULLS
 from .distance_head import DistanceHead
 from .encoder import Encoder

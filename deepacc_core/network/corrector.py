@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from .atom_features import ATOM_KINDS
+from ..features.atoms import ATOM_KINDS
 from .encoder import Encoder
 from .features import ATOM_WIDTH, EDGE_WIDTHS, NODE_WIDTHS, Features
 from .pairs import SEPARATIONS, separation_classes

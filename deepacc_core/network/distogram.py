@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from ..amino_acids import UNKNOWN
 from ..errors import DeepaccError
-from ..prediction_file import open_npz
+from ..prediction.npz import open_npz
 
 DISTANCE_EDGES = np.arange(4, 21, dtype=np.float32)
 DISTANCE_CENTRES = np.r_[3.5, DISTANCE_EDGES[:-1] + 0.5, 22].astype(np.float32)

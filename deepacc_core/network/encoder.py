@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..amino_acids import ATOM_SLOTS, CB
-from .atom_features import ATOM_KINDS
+from ..features.atoms import ATOM_KINDS
 from .features import ATOM_WIDTH, Features
 
 GATES = 3

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import DeepaccError
-from ..estogram import BINS
-from ..progress import Progress, silent
+from ..prediction.estogram import BINS
+from ..support.progress import Progress, silent
 from .accuracy import PRETRAINED, AccuracyNetwork, expected_credit
 from .features import Features
 from .pairs import PairNetwork, Residues

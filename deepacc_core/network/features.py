@@ -14,9 +14,9 @@ import torch
 from numpy.typing import NDArray
 
 from ..amino_acids import ALPHABET, type_indices
-from ..protein import beta_carbons
-from .atom_features import Atoms
-from .backbone_features import Backbone, columns, fade
+from ..features.atoms import Atoms
+from ..features.backbone import Backbone, columns, fade
+from ..molecule.protein import beta_carbons
 
 Arrays = dict[str, NDArray[Any]]
 Features = dict[str, torch.Tensor]

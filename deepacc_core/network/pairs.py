@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..estogram import BINS, LDDT_RADIUS
+from ..prediction.estogram import BINS, LDDT_RADIUS
 from .features import Features
 
 VECTORS = 4

@@ -11,17 +11,16 @@ import torch
 from torch import Tensor
 
 from ..errors import DeepaccError
-from ..prediction import ChainPrediction
-from ..progress import Progress, silent
-from ..protein import Chain
+from ..molecule.protein import Chain
+from ..prediction import ChainPrediction, Maps
+from ..support.progress import Progress, silent
 from .agreement import language_features
 from .distogram import Distogram, read_distogram
 from .ensemble import Ensemble
 from .esm import embed
 from .features import Features, as_tensors, chain_arrays
-from .weights import load_ensemble, shipped_weights
-
-SHIPPED_MODELS = ("standard", "language")
+from .registry import SHIPPED_MODELS, resolve_model, shipped_weights
+from .weights import load_ensemble
 
 
 class Predictor(Protocol):
@@ -65,7 +64,7 @@ class NetworkPredictor:
         lddt, estogram, mask = self.network(self.features(chain), progress)
         if not np.isfinite(lddt.numpy()).all():
             raise DeepaccError(f"{self.name} gave scores that are not numbers: run deepacc check")
-        return ChainPrediction(chain.residues, lddt.numpy(), estogram.numpy(), mask.numpy())
+        return ChainPrediction(chain.residues, lddt.numpy(), Maps((estogram.numpy(), mask.numpy())))
 
 
 @lru_cache(maxsize=4)
@@ -73,10 +72,6 @@ def _load(model: str, distogram: Path | None, *_versions: int) -> Predictor:
     if model in SHIPPED_MODELS:
         return NetworkPredictor(model, load_ensemble(shipped_weights(model)), distogram)
     path = Path(model)
-    if model != "published" and not path.exists():
-        raise DeepaccError(
-            f"no model named {model!r}: choose standard, language, published or a weights file"
-        )
     if path.suffix == ".safetensors":
         return NetworkPredictor(path.name, load_ensemble(path), distogram)
     if distogram is not None:
@@ -93,4 +88,4 @@ def load_predictor(model: str | Path = "standard", distogram: Path | None = None
     # A long-lived process must notice when a file it has read is replaced.
     files = [Path(file) for file in (model, distogram) if file and Path(file).exists()]
     versions = [file.stat().st_mtime_ns for file in files]
-    return _load(str(model), Path(distogram) if distogram else None, *versions)
+    return _load(resolve_model(model), Path(distogram) if distogram else None, *versions)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ..estogram import LDDT_CREDIT
+from ..prediction.estogram import LDDT_CREDIT
 
 FAINTEST_PARTNER = 0.02  # pairs that the mask rates lower are left as they are
 ROUNDS, DAMPING, LONGEST_STEP = 4, 0.65, 1.5

@@ -15,16 +15,11 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import DeepaccError
-from ..files import atomic_path
+from ..support.files import atomic_path
 from .accuracy import PRETRAINED, AccuracyNetwork, Architecture
 from .ensemble import Ensemble
 
 FORMAT_VERSION = 3
-SHIPPED = Path(__file__).parent / "weights"
-
-
-def shipped_weights(model: str) -> Path:
-    return SHIPPED / f"{model}.safetensors"
 
 
 def write_weights(path: Path, tensors: Mapping[str, Tensor], **description: object) -> None:

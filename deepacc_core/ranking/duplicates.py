@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry import length
+from ..molecule.geometry import length
 
 RMS_DIFFERENCE = 0.25  # Å, of Cα distances
 LARGEST_DIFFERENCE = 1.0  # so that a model with one rebuilt loop is not a copy

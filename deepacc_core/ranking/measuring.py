@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import __version__
-from ..batch_prediction import settings_digest
 from ..comparison.lddt import distances
 from ..errors import DeepaccError
 from ..executor import Executor
-from ..progress import Progress, silent
-from ..protein import Chain, beta_carbons
+from ..executor.batch_prediction import settings_digest
+from ..molecule.protein import Chain, beta_carbons
+from ..support.progress import Progress, silent
 from .features import MAP_GROUPS, module_of, names_of
 from .features.maps import FARTHEST, PredictedMap
 from .members import Member, Pool, failure, nothing_to_rank
@@ -94,8 +94,7 @@ class Job:
 
     @cached_property
     def _network_digest(self) -> str:
-        shipped = Path(__file__).parents[1] / "network" / "weights" / f"{self.model}.safetensors"
-        return settings_digest(str(shipped) if shipped.is_file() else self.model, None)
+        return settings_digest(self.model, None)
 
     @cached_property
     def _maps_digest(self) -> str:

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..batch import collect_inputs
 from ..errors import DeepaccError, describe_error
 from ..executor import Executor
-from ..files import PathLike
-from ..progress import Progress, silent
-from ..protein import Protein
+from ..executor.inputs import collect_inputs
+from ..molecule.protein import Protein
+from ..support.files import PathLike
+from ..support.progress import Progress, silent
 from .domains import split_into_domains
 from .outline import FEWEST_RESIDUES, ModelFile, Outline, Source, label, read_outlines
 from .result import LeftOut

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..amino_acids import CA
-from ..chain_order import bonded_order, reordered_chain
 from ..errors import DeepaccError
-from ..geometry import peptide_bonds
-from ..protein import Chain, Protein, beta_carbons
+from ..molecule.bonded_order import bonded_order, reordered_chain
+from ..molecule.geometry import peptide_bonds
+from ..molecule.protein import Chain, Protein, beta_carbons
 from ..structure import model_protein, read_structure
 
 FEWEST_RESIDUES = 5

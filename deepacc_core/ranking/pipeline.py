@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -10,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..batch_prediction import NAMED_MODELS
 from ..errors import DeepaccError
 from ..executor import Executor, InProcess
-from ..files import PathLike
-from ..progress import Progress, silent, stage
+from ..network.registry import resolve_model
+from ..support.files import PathLike
+from ..support.progress import Progress, silent, stage
 from .duplicates import first_copies
 from .extras import checked_extras, extras_at_hand
 from .features import BASE
@@ -60,7 +59,7 @@ def rank(
     """
     named, executor = name_models(models), executor or InProcess()
     target = None if sequence is None else stated_target(sequence)
-    network = network_name(model)
+    network = resolve_model(model)
     rankers = load_rankers(ranker)
     if extras is None:
         extras = [g for g in extras_at_hand(network, bool(distogram)) if (*BASE, g) in rankers]
@@ -92,17 +91,6 @@ def rank(
         pool.target.sequences,
         pool.domains,
     )
-
-
-def network_name(model: PathLike) -> str:
-    """A model's name, or a path that a worker in another folder can use too."""
-    if str(model) in NAMED_MODELS:
-        return str(model)
-    if not Path(model).exists():
-        raise DeepaccError(
-            f"no model named {str(model)!r}: choose {', '.join(NAMED_MODELS)} or a weights file"
-        )
-    return os.path.abspath(model)
 
 
 def _score(

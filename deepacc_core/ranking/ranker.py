@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from ..errors import DeepaccError
-from ..files import PathLike, atomic_path
+from ..support.files import PathLike, atomic_path
 from .features import GROUPS, names_of
 
 FORMAT_VERSION = 1

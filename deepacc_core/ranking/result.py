@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..export.score_table import score_table
-from ..files import PathLike, write_text
+from ..support.files import PathLike, write_text
 
 
 class LeftOut(NamedTuple):

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..comparison.superposition import tm_scale
-from ..estogram import LDDT_RADIUS
+from ..prediction.estogram import LDDT_RADIUS
 
 Floats = NDArray[np.float32]
 SEED_SHARES = (1, 2, 4, 8)  # the whole chain, its halves, its quarters and its eighths

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import DeepaccError
-from ..files import PathLike
+from ..support.files import PathLike
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"dacc")

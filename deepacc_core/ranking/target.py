@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from ..amino_acids import ALPHABET, UNKNOWN
 from ..comparison.alignment import Indices, align
 from ..errors import DeepaccError
-from ..files import PathLike
-from ..limits import check_size
-from ..protein import consecutive_slices
+from ..molecule.protein import consecutive_slices
+from ..support.files import PathLike
+from ..support.limits import check_size
 from .outline import Strand
 
 IDENTITY = 0.9  # point mutants are the same protein; homologues are not

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..amino_acids import CA, CB
 from ..comparison.superposition import superpose
-from ..geometry import length
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
+from ..molecule.geometry import length
 from .site import Mask
 
 S_SCORE_SCALE = 2.0  # Å

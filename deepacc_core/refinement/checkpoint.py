@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import DeepaccError
-from ..files import PathLike, atomic_path
-from ..prediction_file import open_npz
+from ..prediction.npz import open_npz
+from ..support.files import PathLike, atomic_path
 from .pool import Member
 
 FORMAT_VERSION = 1

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..amino_acids import CA, CB
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
 from ..network.predictor import load_predictor
 from ..prediction import ChainPrediction
 from .correcting import corrected

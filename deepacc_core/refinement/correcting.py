@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
 from ..network.corrector import load_correctors, mean_moves
 from ..network.features import as_tensors, chain_arrays
-from ..network.weights import shipped_weights
-from .regions import smoothed
+from ..network.registry import shipped_weights
+from ..prediction.regions import smoothed
 from .site import Site
 
 

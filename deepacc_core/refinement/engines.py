@@ -11,7 +11,7 @@ import numpy as np
 
 from ..amino_acids import CB
 from ..errors import DeepaccError
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
 from .restraints import Restraints
 from .site import Mask, Site
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..amino_acids import CA, CB, C, N, type_indices
-from ..geometry import dihedral, length
-from ..modelling.chemistry import BONDS
-from ..modelling.kernels import Array
+from ..mechanics.chemistry import BONDS
+from ..mechanics.kernels import Array
+from ..molecule.geometry import dihedral, length
 from .site import LONGEST_DISULFIDE, SG, Mask, Site, nearest_distances
 
 PEPTIDE_BOND, PEPTIDE_TOLERANCE = 1.33, 0.12  # Å

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.cluster.vq import vq
 
 from ..amino_acids import ALPHABET, type_indices
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
 from .tables import tables
 
 # How much the previous, own and next residue count; transitions already carry part of the two.

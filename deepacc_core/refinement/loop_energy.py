@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..amino_acids import CA, CB, C, N, O
-from ..modelling.kernels import (
+from ..mechanics.kernels import (
     Array,
     Vector,
     between,

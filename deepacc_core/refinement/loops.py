@@ -7,11 +7,11 @@ import math
 import numpy as np
 
 from ..amino_acids import CA, CB, O
-from ..geometry import backbone_torsions, dihedral, length
-from ..modelling.chemistry import H
-from ..modelling.kernels import Array, compiled, descend
-from ..modelling.packing import with_hydrogens
-from ..protein import beta_carbons
+from ..mechanics.chemistry import H
+from ..mechanics.kernels import Array, compiled, descend
+from ..mechanics.packing import with_hydrogens
+from ..molecule.geometry import backbone_torsions, dihedral, length
+from ..molecule.protein import beta_carbons
 from .fragments import draw_torsions
 from .loop_energy import (
     AMIDE,

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from ..modelling.kernels import between, compiled, dot
+from ..mechanics.kernels import between, compiled, dot
 
 Points = NDArray[np.float64]
 Objective = Callable[[Points], tuple[float, Points]]

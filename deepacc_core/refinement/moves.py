@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..amino_acids import CB
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
 from ..prediction import ChainPrediction
+from ..prediction.regions import SHORTEST_RUN, runs, smoothed
 from .averaging import superposed
 from .context import Context
 from .loops import sample_loops
 from .pool import RECOMBINED_SHARE, Member
-from .regions import SHORTEST_RUN, runs, smoothed
 from .regularising import Regularise
 from .restraints import NO_RESTRAINTS, Restraints, RestraintSet
 from .side_chains import roughly_packed

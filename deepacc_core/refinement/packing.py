@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ..modelling.kernels import Array, compiled
+from ..mechanics.kernels import Array, compiled
 
 TEMPERATURES = np.geomspace(10.0, 0.3, 60)
 

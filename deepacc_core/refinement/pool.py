@@ -9,7 +9,7 @@ import numpy as np
 
 from ..amino_acids import CA
 from ..comparison.lddt import point_lddt
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
 from .site import Mask
 
 FIRST_CUT, LAST_CUT = 0.4, 0.2

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..atoms import AtomTable
-from ..chain_order import reordered_prediction
 from ..errors import DeepaccError
 from ..executor import Executor, InProcess
-from ..files import PathLike
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
+from ..molecule.bonded_order import reordered_prediction
+from ..molecule.protein import Protein
+from ..network.registry import resolve_model
 from ..prediction import Prediction
-from ..progress import Progress, silent, stage
-from ..protein import Protein
 from ..scoring import predict
+from ..support.files import PathLike
+from ..support.progress import Progress, silent, stage
 from .checkpoint import Checkpoint
 from .context import Context
 from .efforts import EFFORTS, Effort
@@ -91,7 +92,7 @@ def refine(
             continue
         own, guiding = (reordered_prediction(one.chains[index], order) for one in (before, guide))
         distances = None if distogram is None else Path(distogram).resolve()
-        context = Context(site, sizes, engine, _anywhere(model), distances)
+        context = Context(site, sizes, engine, resolve_model(model), distances)
         scores = own.lddt.round(2), guiding.lddt.round(2)
         settings = index, seed, site.sequence, sizes, engine, context.model, distances
         arrays = site.chain.xyz, site.moving, site.obstacles, *scores
@@ -172,12 +173,6 @@ def _effort(effort: str | Effort) -> Effort:
     if effort not in EFFORTS:
         raise DeepaccError(f"no effort named {effort!r}: choose {', '.join(EFFORTS)}")
     return EFFORTS[effort]
-
-
-def _anywhere(model: PathLike) -> str:
-    """A model's name, or a path that also holds for a worker in another folder."""
-    named = str(model) in ("standard", "language", "published")
-    return str(model) if named else str(Path(model).resolve())
 
 
 def _only_changes(start: Array, completed: Array, refined: Array) -> Array:

@@ -18,8 +18,8 @@ from pyrosetta import rosetta
 
 from ..amino_acids import ATOM_NAMES, RESIDUE_NAMES
 from ..atoms import protein_atoms
-from ..modelling.kernels import Array
-from ..protein import Chain, Protein, Residue
+from ..mechanics.kernels import Array
+from ..molecule.protein import Chain, Protein, Residue
 from ..structure import to_structure
 from .engines import Relaxation
 from .rosetta_files import constraint_lines

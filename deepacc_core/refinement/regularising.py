@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..amino_acids import CA, CB, C, N, O
-from ..geometry import length
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
+from ..molecule.geometry import length
 from .averaging import average
 from .context import Context
 from .correcting import corrected

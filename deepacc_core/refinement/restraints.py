@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from scipy.interpolate import PchipInterpolator
 
 from ..comparison.lddt import distances
-from ..estogram import BINS, CENTRE_BIN, CENTRES
-from ..modelling.kernels import Array, between, compiled, dot, push
+from ..mechanics.kernels import Array, between, compiled, dot, push
+from ..molecule.protein import beta_carbons
 from ..prediction import ChainPrediction
-from ..protein import beta_carbons
-from .regions import LONG_RANGE
+from ..prediction.estogram import BINS, CENTRE_BIN, CENTRES
+from ..prediction.regions import LONG_RANGE
 from .tables import DISTANCE_EDGES, QUALITY_EDGES, SEPARATION_EDGES, tables
 
 SHORTEST_SEPARATION = 4

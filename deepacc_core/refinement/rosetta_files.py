@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..files import PathLike, write_text
+from ..molecule.protein import Protein
 from ..prediction import Prediction
-from ..protein import Protein
-from .regions import unreliable_residues
+from ..prediction.regions import unreliable_residues
+from ..support.files import PathLike, write_text
 from .restraints import (
     AGGRESSIVE,
     ALL_ATOM_SPLINE_WEIGHT,

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..executor import Executor
 from ..prediction import ChainPrediction
-from ..progress import Progress
+from ..support.progress import Progress
 from .checkpoint import Checkpoint
 from .context import Context
 from .moves import Move, Rebuild, Recombine, make

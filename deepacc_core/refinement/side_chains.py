@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from ..amino_acids import ATOM_NAMES, ATOM_SLOTS, CA, CB, UNKNOWN, C, N, O, type_indices
-from ..geometry import dihedral, length, peptide_bonds, unit
-from ..modelling.chemistry import pair_table
-from ..modelling.kernels import Array
-from ..modelling.packing import pack
-from ..protein import virtual_beta_carbons
+from ..mechanics.chemistry import pair_table
+from ..mechanics.kernels import Array
+from ..mechanics.packing import pack
+from ..molecule.geometry import dihedral, length, peptide_bonds, unit
+from ..molecule.protein import virtual_beta_carbons
 from .tables import tables
 
 PACKING_REACH = 13.0  # Å between Cα atoms

@@ -12,9 +12,9 @@ from scipy.ndimage import binary_dilation
 from scipy.spatial import cKDTree
 
 from ..amino_acids import ATOM_NAMES, ATOM_SLOTS, CB, UNKNOWN, C, N, O
-from ..geometry import length, peptide_bonds
-from ..modelling.kernels import Array
-from ..protein import Chain
+from ..mechanics.kernels import Array
+from ..molecule.geometry import length, peptide_bonds
+from ..molecule.protein import Chain
 from .side_chains import completed, present_slots
 
 Mask = NDArray[np.bool_]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..modelling.kernels import Array, Vector, compiled
+from ..mechanics.kernels import Array, Vector, compiled
 
 SPACING = 0.8  # Å
 FAR = 4.0  # distances are capped here

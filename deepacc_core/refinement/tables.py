@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..modelling.kernels import Array
-from ..modelling.statistics import Statistics
+from ..mechanics.kernels import Array
+from ..mechanics.statistics import Statistics
 
 TABLES_FILE = Path(__file__).with_name("tables.npz")
 FORMAT_VERSION = 1

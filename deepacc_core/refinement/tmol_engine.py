@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..amino_acids import CA, CB
-from ..geometry import length
-from ..modelling.kernels import Array
+from ..mechanics.kernels import Array
+from ..molecule.geometry import length
 from .engines import Relaxation
 from .minimiser import Minimiser
 from .packing import anneal

@@ -10,13 +10,13 @@ import numpy as np
 
 from ..amino_acids import ATOM_NAMES, CA, C, O
 from ..atoms import AtomTable, assemble, protein_atoms
-from ..chain_order import bonded_order, reordered_chain
-from ..files import PathLike, stem
-from ..geometry import residue_frames
-from ..modelling.kernels import Array
-from ..protein import Protein, consecutive_slices
-from ..residue_names import SLOTS, TERMINAL_OXYGENS, WATERS
+from ..mechanics.kernels import Array
+from ..molecule.bonded_order import bonded_order, reordered_chain
+from ..molecule.geometry import residue_frames
+from ..molecule.protein import Protein, consecutive_slices
+from ..molecule.residue_names import SLOTS, TERMINAL_OXYGENS, WATERS
 from ..structure import read_atoms
+from ..support.files import PathLike, stem
 from .site import Mask, Site, Surroundings, make_site
 
 _SELENIUM_RESIDUES = ("MSE", "SEC")

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..prediction import ChainPrediction
-from .regions import runs, unreliable_residues
+from ..prediction.regions import runs, unreliable_residues
 from .site import Mask, Site
 
 SHORTEST, LONGEST = 4, 20  # residues: fewer seldom close, and more are seldom found

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import gemmi
 
 from ..amino_acids import RESIDUE_NAMES
-from ..residue_names import PARENTS, WATERS
+from ..molecule.residue_names import PARENTS, WATERS
 
 _ATOM_RECORDS = (b"ATOM", b"HETATM")
 _MODEL_BOUNDS = (b"MODEL", b"ENDMDL", b"END")

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from ..atoms import AtomTable, build_protein
 from ..errors import DeepaccError
-from ..files import PathLike, decompressed, stem
-from ..limits import MAX_FILE_BYTES, MAX_FILE_LINES
-from ..protein import Protein
+from ..molecule.protein import Protein
+from ..support.files import PathLike, decompressed, stem
+from ..support.limits import MAX_FILE_BYTES, MAX_FILE_LINES
 from . import pdb_text
 
 # Both formats are ASCII, but titles and names often are not.

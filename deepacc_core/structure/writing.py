@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from ..atoms import AtomTable, protein_atoms
 from ..errors import DeepaccError
-from ..files import PathLike, atomic_path, stem
-from ..protein import Protein
+from ..molecule.protein import Protein
+from ..support.files import PathLike, atomic_path, stem
 
 
 def write_protein(protein: Protein, path: PathLike, b_factors: ArrayLike = 0.0) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import torch
 
-from ..estogram import BINS, EDGES
 from ..network.accuracy import AccuracyNetwork
 from ..network.ensemble import Ensemble
 from ..network.features import Features
+from ..prediction.estogram import BINS, EDGES
 from .losses import UNLABELLED, Labels
 
 TEMPERATURES = torch.arange(0.9, 1.21, 0.05)  # warmer, and sound structures score too low

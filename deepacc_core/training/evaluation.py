@@ -11,11 +11,11 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from ..comparison.lddt import point_lddt
-from ..estogram import CENTRES, EDGES
+from ..molecule.protein import beta_carbons
 from ..network.predictor import Predictor
-from ..progress import Progress
-from ..protein import beta_carbons
-from .targets import Target, native_coordinates, read_chain
+from ..prediction.estogram import CENTRES, EDGES
+from ..support.progress import Progress
+from .data.targets import Target, native_coordinates, read_chain
 
 Figures = dict[str, float]
 Floats = NDArray[np.floating]

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import DeepaccError
-from ..files import atomic_path
-from ..progress import Progress
+from ..support.files import atomic_path
+from ..support.progress import Progress
 from .optimiser import Optimiser
 
 CHECKPOINT_FORMAT = 1

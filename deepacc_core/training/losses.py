@@ -8,13 +8,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..amino_acids import ALPHABET
-from ..estogram import CENTRES, EDGES, LDDT_RADIUS
 from ..network.accuracy import AccuracyNetwork, expected_credit
 from ..network.distance_head import DistanceHead
 from ..network.distogram import DISTANCE_EDGES
 from ..network.esm import SequenceEmbedding
 from ..network.features import Features
 from ..network.sequence_fit import SequenceFit
+from ..prediction.estogram import CENTRES, EDGES, LDDT_RADIUS
 
 CROP_ROWS, CROP_COLUMNS = 40, 72
 UNLABELLED = -100

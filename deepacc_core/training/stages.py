@@ -15,11 +15,9 @@ from ..network.ensemble import Ensemble
 from ..network.features import Features
 from ..network.predictor import best_device
 from ..network.weights import save_ensemble
-from ..progress import Progress
+from ..support.progress import Progress
 from .calibration import calibrate
-from .disguises import disguised
-from .evaluation import format_table, model_figures, summarise
-from .examples import (
+from .data.examples import (
     Example,
     FeatureCache,
     Mixture,
@@ -28,11 +26,13 @@ from .examples import (
     plausible_truth,
     sequence_of,
 )
+from .data.feature_noise import disguised
+from .data.outside_distograms import outside_distogram
+from .data.targets import Target, for_training
+from .evaluation import format_table, model_figures, summarise
 from .loop import Schedule, optimise
 from .losses import accuracy_loss, distance_loss, fit_loss
-from .outside_distograms import outside_distogram
-from .starting import starting_network
-from .targets import Target, for_training
+from .warm_start import starting_network
 
 BACKBONE_ONLY_SHARE = 0.04
 OUTSIDE_DISTOGRAM_SHARE = 0.08

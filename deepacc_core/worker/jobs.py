@@ -13,11 +13,11 @@ import numpy as np
 
 from ..atoms import AtomTable, assemble, build_protein
 from ..errors import DeepaccError
+from ..molecule.protein import Protein
 from ..prediction import Prediction
-from ..prediction_file import from_arrays, to_arrays
-from ..progress import Progress
-from ..protein import Protein
+from ..prediction.npz import from_arrays, to_arrays
 from ..scoring import predict
+from ..support.progress import Progress
 from .messages import Message
 from .neighbours import unseen_neighbours
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from ..atoms import Assembly, AtomTable
-from ..residue_names import NUCLEOTIDES, WATERS
+from ..molecule.residue_names import NUCLEOTIDES, WATERS
 
 CONTACT_DISTANCE = 4.0  # Å, between heavy atoms
 COORDINATION_DISTANCE = 3.0  # Å, to a metal

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from deepacc_core.amino_acids import RESIDUE_NAMES
 from deepacc_core.atoms import AtomTable
 from deepacc_core.errors import DeepaccError
-from deepacc_core.residue_names import NUCLEOTIDES
+from deepacc_core.molecule.residue_names import NUCLEOTIDES
 
 from ..palettes import channels, packed
 from ..viewer import Rows, Structure, Swatches

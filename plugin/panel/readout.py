@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deepacc_core.estogram import BINS, CENTRES, EDGES
+from deepacc_core.prediction.estogram import BINS, CENTRES, EDGES
 
 from ..analysis import Analysis
 from ..figure import FAINT, INK, NEIGHBOURS, SCALES, map_colours

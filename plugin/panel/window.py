@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deepacc_core.errors import DeepaccError
+from deepacc_core.network.registry import NAMED_MODELS
 
 from ..analysis import Analysis
-from ..commands import EFFORTS, MODELS
+from ..commands import EFFORTS
 from ..controller import Controller
 from ..figure import Window
 from ..palettes import PALETTES
@@ -201,9 +202,11 @@ class Panel(QtWidgets.QWidget):
 
     def _name_model(self) -> None:
         source = self.controller.analysis.source if self.controller.analysis else None
-        name = Path(source.file or source.model).name[:16] if source else MODELS[0]
+        name = Path(source.file or source.model).name[:16] if source else NAMED_MODELS[0]
         self.models.clear()
-        self.models.addItems([*MODELS, _OTHER_WEIGHTS, *([] if name in MODELS else [name])])
+        self.models.addItems(
+            [*NAMED_MODELS, _OTHER_WEIGHTS, *([] if name in NAMED_MODELS else [name])]
+        )
         self.models.setCurrentText(name)
 
     def _advise(self) -> None:
@@ -234,9 +237,9 @@ class Panel(QtWidgets.QWidget):
         return None
 
     def _choose_model(self, index: int) -> None:
-        if index < len(MODELS):
-            self._click("map", model=MODELS[index])
-        elif index == len(MODELS) and (path := ask_to_open(self, "Weights", "All files (*)")):
+        if index < len(NAMED_MODELS):
+            self._click("map", model=NAMED_MODELS[index])
+        elif index == len(NAMED_MODELS) and (path := ask_to_open(self, "Weights", "All files (*)")):
             self._click("map", model=path)
         self._name_model()
 

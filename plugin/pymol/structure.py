@@ -14,7 +14,7 @@ from pymol import cmd
 
 from deepacc_core.atoms import AtomTable
 from deepacc_core.errors import DeepaccError
-from deepacc_core.refinement.regions import runs
+from deepacc_core.prediction.regions import runs
 
 from ..viewer import Rows, Structure, Swatches
 

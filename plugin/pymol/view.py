@@ -14,7 +14,7 @@ import pymol
 from pymol import cmd
 
 from deepacc_core.errors import describe_error
-from deepacc_core.files import atomic_path, stem
+from deepacc_core.support.files import atomic_path, stem
 
 from ..viewer import Selection
 from .plugin import activate

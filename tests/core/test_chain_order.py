@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deepacc_core import compare, predict, rank
-from deepacc_core.chain_order import bonded_order, reordered_chain
-from deepacc_core.protein import Protein
+from deepacc_core.molecule.bonded_order import bonded_order, reordered_chain
+from deepacc_core.molecule.protein import Protein
 
 
 @given(listed=st.permutations(range(12)))

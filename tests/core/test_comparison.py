@@ -13,7 +13,7 @@ from deepacc_core.amino_acids import ALPHABET, CA
 from deepacc_core.comparison.alignment import align, align_chains, are_related
 from deepacc_core.comparison.lddt import all_atom_lddt, beta_lddt, point_lddt
 from deepacc_core.comparison.superposition import gdt_and_tm, rmsd, tm_scale
-from deepacc_core.protein import beta_carbons
+from deepacc_core.molecule.protein import beta_carbons
 
 
 @pytest.fixture

@@ -9,10 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deepacc_core import ChainPrediction, DeepaccError, Prediction, Protein, prediction_file
-from deepacc_core.batch import collect_inputs
-from deepacc_core.files import atomic_path, stem, write_text
+from deepacc_core import ChainPrediction, DeepaccError, Prediction, Protein
+from deepacc_core.executor.inputs import collect_inputs
+from deepacc_core.prediction import Maps
+from deepacc_core.prediction import npz as prediction_file
 from deepacc_core.structure import read_protein
+from deepacc_core.support.files import atomic_path, stem, write_text
 
 
 def invented(protein):
@@ -24,7 +26,7 @@ def invented(protein):
         estogram = random.dirichlet(np.ones(15), (size, size)).transpose(2, 0, 1).astype(np.float16)
         lddt = random.random(size).astype(np.float16).astype(np.float32)
         mask = random.random((size, size)).astype(np.float16)
-        chains.append(ChainPrediction(chain.residues, lddt, estogram, mask))
+        chains.append(ChainPrediction(chain.residues, lddt, Maps((estogram, mask))))
     return Prediction("invented", tuple(chains), protein.left_out)
 
 
@@ -111,7 +113,7 @@ def test_loading_runs_no_code(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "needs a newer deepacc"),
+        ({"format_version": 3}, "needs a newer deepacc"),
         ({"lddt": np.full(99, np.nan)}, "not a list of scores"),
         ({"mask": np.zeros((3, 3))}, "do not fit 99 residues"),
         ({"chain_lengths": [5]}, "differ in length"),

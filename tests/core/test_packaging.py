@@ -23,7 +23,9 @@ def test_help_does_not_import_torch():
 
 
 def test_what_viewers_import_needs_numpy_alone():
-    modules = imported_after("from deepacc_core import atoms, comparison, prediction_file")
+    modules = imported_after(
+        "from deepacc_core import atoms, comparison; from deepacc_core.prediction import npz"
+    )
     assert not modules & {"torch", "scipy", "gemmi", "matplotlib", "tqdm", "numba"}
 
 

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deepacc_core import DeepaccError, Residue, limits
+from deepacc_core import DeepaccError, Residue
 from deepacc_core.amino_acids import CB
 from deepacc_core.atoms import AtomTable, assemble, build_protein, protein_atoms
-from deepacc_core.protein import describe_left_out
+from deepacc_core.molecule.protein import describe_left_out
 from deepacc_core.structure import (
     read_atoms,
     read_protein,
@@ -23,6 +23,7 @@ from deepacc_core.structure import (
     write_atoms,
     write_protein,
 )
+from deepacc_core.support import limits
 
 
 def put(line, column, text):

@@ -17,6 +17,7 @@ import pytest
 from deepacc_core import Chain, ChainPrediction, DeepaccError, Prediction, Protein
 from deepacc_core.atoms import build_protein
 from deepacc_core.export import export
+from deepacc_core.prediction import Maps
 from deepacc_core.structure import read_atoms, read_protein, write_atoms
 
 pytestmark = pytest.mark.filterwarnings("ignore:Attribute .auth_")
@@ -29,8 +30,12 @@ def made_up_prediction(protein):
         ChainPrediction(
             chain.residues,
             random.uniform(0.2, 1, len(chain)).astype(np.float32),
-            np.full((15, len(chain), len(chain)), 1 / 15, np.float16),
-            np.ones((len(chain), len(chain)), np.float16),
+            Maps(
+                (
+                    np.full((15, len(chain), len(chain)), 1 / 15, np.float16),
+                    np.ones((len(chain), len(chain)), np.float16),
+                )
+            ),
         )
         for chain in protein.chains
     )

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 from scipy.special import softmax
 
+from deepacc_core.molecule.protein import beta_carbons
 from deepacc_core.network.accuracy import AccuracyNetwork, Architecture
 from deepacc_core.network.agreement import language_features
 from deepacc_core.network.distance_head import SUMMARY_WIDTH
@@ -21,7 +22,6 @@ from deepacc_core.network.ensemble import Ensemble
 from deepacc_core.network.esm import SequenceEmbedding
 from deepacc_core.network.features import as_tensors, chain_arrays
 from deepacc_core.network.weights import load_ensemble, tensors_of
-from deepacc_core.protein import beta_carbons
 
 GROUPS = ("distances", "angles", "language")
 

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deepacc_core.errors import DeepaccError
-from deepacc_core.estogram import BINS, LDDT_CREDIT
 from deepacc_core.network.accuracy import AccuracyNetwork, Architecture
 from deepacc_core.network.ensemble import Ensemble
 from deepacc_core.network.features import as_tensors, chain_arrays
 from deepacc_core.network.reconciling import reconcile
 from deepacc_core.network.weights import load_ensemble, save_ensemble
+from deepacc_core.prediction.estogram import BINS, LDDT_CREDIT
 
 SMALL = Architecture(groups=("distances", "atoms"), layers=1)
 

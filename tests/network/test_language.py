@@ -9,10 +9,10 @@ import torch
 from scipy.spatial.distance import cdist
 
 from deepacc_core.errors import DeepaccError
+from deepacc_core.molecule.protein import beta_carbons
 from deepacc_core.network import esm
 from deepacc_core.network.distance_maps import predicted_distogram
 from deepacc_core.network.predictor import load_predictor
-from deepacc_core.protein import beta_carbons
 
 transformers = pytest.importorskip("transformers")
 
@@ -64,7 +64,7 @@ def test_the_command_names_a_distogram_of_another_length(example_path, chain, tm
 
 
 def test_a_network_without_language_features_refuses_a_distogram(tmp_path):
-    from deepacc_core.network.weights import shipped_weights
+    from deepacc_core.network.registry import shipped_weights
 
     with pytest.raises(DeepaccError, match="does not read distograms"):
         load_predictor(shipped_weights("standard"), tmp_path / "any.npz")

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from deepacc_core.errors import DeepaccError
-from deepacc_core.estogram import LDDT_CREDIT
+from deepacc_core.molecule.protein import Chain
 from deepacc_core.network.predictor import load_predictor
-from deepacc_core.network.weights import shipped_weights
-from deepacc_core.protein import Chain
+from deepacc_core.network.registry import shipped_weights
+from deepacc_core.prediction.estogram import LDDT_CREDIT
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from deepacc_core import DeepaccError
 from deepacc_core.amino_acids import ALPHABET
 from deepacc_core.comparison.lddt import point_lddt
 from deepacc_core.comparison.superposition import gdt_and_tm
-from deepacc_core.protein import beta_carbons
+from deepacc_core.molecule.protein import beta_carbons
 from deepacc_core.ranking.domains import LONGEST, split_into_domains
 from deepacc_core.ranking.duplicates import first_copies
 from deepacc_core.ranking.features import pool

@@ -12,8 +12,8 @@ import deepacc_core
 from deepacc_core import Chain, DeepaccError, Protein
 from deepacc_core.amino_acids import RESIDUE_NAMES
 from deepacc_core.comparison.lddt import distances
+from deepacc_core.molecule.protein import beta_carbons
 from deepacc_core.network.predictor import NetworkPredictor
-from deepacc_core.protein import beta_carbons
 from deepacc_core.ranking import domains, extras
 from deepacc_core.structure import write_protein
 

@@ -6,12 +6,12 @@ from pools import graded_pool, part, write_pool
 
 import deepacc_core
 from deepacc_core import DeepaccError, Protein
-from deepacc_core.ranking.evaluation import pool_measures
-from deepacc_core.ranking.examples import Example
 from deepacc_core.ranking.features import directions_of
-from deepacc_core.ranking.fitting import assign_folds
 from deepacc_core.ranking.ranker import load_rankers
 from deepacc_core.structure import write_protein
+from deepacc_core.training.ranker.evaluation import pool_measures
+from deepacc_core.training.ranker.examples import Example
+from deepacc_core.training.ranker.fitting import assign_folds
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from pools import bent, moved, part
 
 from deepacc_core.comparison.lddt import distances
-from deepacc_core.protein import beta_carbons
+from deepacc_core.molecule.protein import beta_carbons
 from deepacc_core.ranking.features import energy, geometry, images, maps
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import deepacc_core
 from deepacc_core import ChainPrediction, Residue
 from deepacc_core.atoms import AtomTable
-from deepacc_core.estogram import BINS, CENTRE_BIN
+from deepacc_core.prediction import Maps
+from deepacc_core.prediction.estogram import BINS, CENTRE_BIN
 from deepacc_core.refinement.efforts import EFFORTS
 from deepacc_core.refinement.engines import Schedule
 from deepacc_core.structure import read_atoms
@@ -61,7 +62,7 @@ def made_up_prediction(accuracy, residues=None):
     estogram[CENTRE_BIN] = np.outer(accuracy, accuracy)
     estogram[CENTRE_BIN + 4] = 1 - estogram[CENTRE_BIN]
     residues = residues or tuple(Residue("A", n, "", "ALA") for n in range(len(accuracy)))
-    return ChainPrediction(residues, accuracy, estogram, np.ones_like(estogram[0]))
+    return ChainPrediction(residues, accuracy, Maps((estogram, np.ones_like(estogram[0]))))
 
 
 def slope_along(function, point, direction, step=1e-5):

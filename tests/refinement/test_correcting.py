@@ -6,12 +6,12 @@ from refinement_cases import crystal_atoms, rows_of
 from scipy.spatial.transform import Rotation
 
 from deepacc_core.comparison.lddt import all_atom_lddt
-from deepacc_core.geometry import length
+from deepacc_core.molecule.geometry import length
 from deepacc_core.refinement.correcting import corrected
 from deepacc_core.refinement.whole_structure import WholeStructure
-from deepacc_core.training.decoys import build
-from deepacc_core.training.mistakes import Job, drift
-from deepacc_core.training.templates import Library
+from deepacc_core.training.decoys.mistakes import Job, drift
+from deepacc_core.training.decoys.rebuilt import build
+from deepacc_core.training.decoys.templates import Library
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from refinement_cases import crumpled, crystal_atoms, hairpin, rows_of, with_ato
 
 from deepacc_core import DeepaccError, refine
 from deepacc_core.amino_acids import CA, CB
-from deepacc_core.geometry import length
+from deepacc_core.molecule.geometry import length
 from deepacc_core.refinement import engines
 from deepacc_core.refinement.engines import ENGINES, Relaxation, Schedule, load_engine
 from deepacc_core.refinement.faults import find_faults

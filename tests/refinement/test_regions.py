@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from refinement_cases import made_up_prediction
 
 from deepacc_core import DeepaccError, Residue
-from deepacc_core.refinement.regions import runs, unreliable_regions, unreliable_residues
+from deepacc_core.prediction.regions import runs, unreliable_regions, unreliable_residues
 from deepacc_core.refinement.selection import selected_residues
 from deepacc_core.refinement.windows import default_selection
 

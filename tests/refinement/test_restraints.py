@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from refinement_cases import made_up_prediction, slope_along
 
-from deepacc_core.protein import beta_carbons
+from deepacc_core.molecule.protein import beta_carbons
 from deepacc_core.refinement.restraints import (
     AGGRESSIVE,
     CONSERVATIVE,

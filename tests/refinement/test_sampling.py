@@ -5,9 +5,8 @@ import pytest
 from refinement_cases import crystal_atoms, hairpin, made_up_prediction, rows_of, slope_along
 
 from deepacc_core.amino_acids import CB, C, N
-from deepacc_core.geometry import backbone_torsions, length
+from deepacc_core.molecule.geometry import backbone_torsions, length
 from deepacc_core.refinement import loops
-from deepacc_core.refinement.counting import count_torsion_states
 from deepacc_core.refinement.fragments import draw_torsions
 from deepacc_core.refinement.loop_energy import torsion_energy
 from deepacc_core.refinement.packing import anneal
@@ -15,6 +14,7 @@ from deepacc_core.refinement.restraints import CONSERVATIVE, NO_RESTRAINTS, make
 from deepacc_core.refinement.site import atoms_of, nearest_distances
 from deepacc_core.refinement.whole_structure import WholeStructure
 from deepacc_core.refinement.windows import choose_windows
+from deepacc_core.training.tables import count_torsion_states
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def test_a_helical_anchor_makes_its_neighbour_helical(random):
 
 
 def test_counted_states_are_a_markov_model_of_the_chains(example_protein, monkeypatch):
-    from deepacc_core.refinement import counting
+    from deepacc_core.training import tables as counting
 
     chain = example_protein.chains[0]
     torsions = backbone_torsions(chain.xyz)

@@ -6,7 +6,7 @@ from refinement_cases import crystal_atoms, hairpin, rows_of, with_atom
 
 from deepacc_core.amino_acids import CA, CB, C, N, O, type_indices
 from deepacc_core.atoms import build_protein
-from deepacc_core.geometry import length, side_chain_torsions
+from deepacc_core.molecule.geometry import length, side_chain_torsions
 from deepacc_core.refinement.faults import find_faults
 from deepacc_core.refinement.side_chains import conventionally_named, present_slots
 from deepacc_core.refinement.whole_structure import WholeStructure

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from deepacc_core.protein import Protein
+from deepacc_core.molecule.protein import Protein
 from deepacc_core.structure import write_protein
 
 

@@ -2,9 +2,10 @@ import torch
 
 from deepacc_core.network.corrector import load_correctors, mean_moves
 from deepacc_core.network.ensemble import Ensemble
-from deepacc_core.network.weights import load_ensemble, save_ensemble, shipped_weights
-from deepacc_core.training.corrections import correction_loss
-from deepacc_core.training.examples import Example, FeatureCache
+from deepacc_core.network.registry import shipped_weights
+from deepacc_core.network.weights import load_ensemble, save_ensemble
+from deepacc_core.training.corrector import correction_loss
+from deepacc_core.training.data.examples import Example, FeatureCache
 
 
 def example_features(folder, work):

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
-from deepacc_core.chain_order import reordered_chain
 from deepacc_core.comparison.lddt import beta_lddt
-from deepacc_core.geometry import length
-from deepacc_core.protein import Protein, virtual_beta_carbons
+from deepacc_core.molecule.bonded_order import reordered_chain
+from deepacc_core.molecule.geometry import length
+from deepacc_core.molecule.protein import Protein, virtual_beta_carbons
 from deepacc_core.structure import write_protein
-from deepacc_core.training import mistakes
-from deepacc_core.training.decoys import build
-from deepacc_core.training.swings import pulled, scattered, swung
-from deepacc_core.training.targets import find_targets, read_chain
-from deepacc_core.training.templates import Library, _matches
+from deepacc_core.training.data.targets import find_targets, read_chain
+from deepacc_core.training.decoys import mistakes
+from deepacc_core.training.decoys.displaced import pulled, scattered, swung
+from deepacc_core.training.decoys.rebuilt import build
+from deepacc_core.training.decoys.templates import Library, _matches
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deepacc_core.network.features import as_tensors, chain_arrays
-from deepacc_core.training.disguises import disguised
+from deepacc_core.training.data.feature_noise import disguised
 from deepacc_core.training.losses import profile_loss
 
 

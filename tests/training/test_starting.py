@@ -3,7 +3,7 @@ import torch
 from deepacc_core.network.accuracy import AccuracyNetwork, Architecture
 from deepacc_core.network.ensemble import Ensemble
 from deepacc_core.network.weights import save_ensemble
-from deepacc_core.training.starting import starting_network
+from deepacc_core.training.warm_start import starting_network
 
 PLAIN, LANGUAGE = ("distances", "fit"), ("distances", "fit", "language")
 

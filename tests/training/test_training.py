@@ -8,16 +8,16 @@ from torch import nn
 
 import deepacc_core
 from deepacc_core.errors import DeepaccError
-from deepacc_core.estogram import BINS, EDGES
+from deepacc_core.molecule.protein import Chain, beta_carbons
 from deepacc_core.network.features import as_tensors
 from deepacc_core.network.weights import load_ensemble
-from deepacc_core.progress import silent
-from deepacc_core.protein import Chain, beta_carbons
+from deepacc_core.prediction.estogram import BINS, EDGES
+from deepacc_core.support.progress import silent
+from deepacc_core.training.data.examples import Pool
+from deepacc_core.training.data.targets import Target, native_coordinates, read_chain
 from deepacc_core.training.evaluation import model_figures, profile_figures
-from deepacc_core.training.examples import Pool
 from deepacc_core.training.loop import Schedule, optimise
 from deepacc_core.training.losses import Labels
-from deepacc_core.training.targets import Target, native_coordinates, read_chain
 
 
 def test_training_lowers_the_error_and_its_weights_predict(folder, tmp_path, run_cli):

@@ -16,7 +16,7 @@ import torch
 from tqdm import tqdm
 
 from ...errors import DeepaccError, describe_error
-from ...files import atomic_path
+from ...support.files import atomic_path
 from .layers import Weights, parameter_shapes
 
 COMMIT = "cc3c191d03b35352f6b49bf6162b275f815c8244"

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from ...amino_acids import ATOM_NAMES, ATOM_SLOTS, CA, N, type_indices
-from ...geometry import unit
-from ...protein import Chain, beta_carbons, virtual_beta_carbons
+from ...molecule.geometry import unit
+from ...molecule.protein import Chain, beta_carbons, virtual_beta_carbons
 
 GRID_POINTS = 24
 GRID_WIDTH = 19.2  # Å

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...estogram import BINS
-from ...progress import Progress, silent
+from ...prediction.estogram import BINS
+from ...support.progress import Progress, silent
 from .inputs import CHANNELS
 
 Weights = dict[str, Tensor]

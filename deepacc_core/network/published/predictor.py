@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from ...errors import DeepaccError
-from ...estogram import LDDT_CREDIT
-from ...prediction import ChainPrediction
-from ...progress import Progress, silent, stage
-from ...protein import Chain
+from ...molecule.protein import Chain
+from ...prediction import ChainPrediction, Maps
+from ...prediction.estogram import LDDT_CREDIT
+from ...support.progress import Progress, silent, stage
 from ..predictor import best_device
 from . import checkpoints
 from .inputs import RESIDUES_AT_ONCE, distance_maps, voxels
@@ -48,8 +48,8 @@ class PublishedPredictor:
                 total += part
         if not lddt.isfinite().all():
             raise DeepaccError(f"{self.name} gave scores that are not numbers")
-        maps = ((total / count).half().cpu().numpy() for total in (estogram, mask))
-        return ChainPrediction(chain.residues, (lddt / count).cpu().numpy(), *maps)
+        errors, near = ((total / count).half().cpu().numpy() for total in (estogram, mask))
+        return ChainPrediction(chain.residues, (lddt / count).cpu().numpy(), Maps((errors, near)))
 
     def _run(
         self, weights: Weights, chain: Chain, progress: Progress

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...amino_acids import ATOM_NAMES, UNKNOWN
-from ...geometry import peptide_bonds
-from ...protein import Chain
+from ...molecule.geometry import peptide_bonds
+from ...molecule.protein import Chain
 
 TERMS = {
     "attraction": ("fa_ljatr",),

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
 from ...amino_acids import ALPHABET, ATOM_NAMES, CA, type_indices
-from ...geometry import Floats, backbone_torsions, length, residue_frames
-from ...network.backbone_features import Backbone
-from ...protein import Chain
+from ...features.backbone import Backbone
+from ...molecule.geometry import Floats, backbone_torsions, length, residue_frames
+from ...molecule.protein import Chain
 
 NAMES = (
     "log length",

@@ -12,7 +12,7 @@ from skimage.feature import ORB, match_descriptors
 from skimage.metrics import structural_similarity
 from skimage.transform import resize
 
-from ...geometry import Floats
+from ...molecule.geometry import Floats
 from .maps import FARTHEST, PredictedMap, correlation
 
 NAMES = ("SSIM", "perceptual hash", "ORB", "GIST")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...geometry import Floats
+from ...molecule.geometry import Floats
 
 RANGES = {"short": (6, 12), "medium": (12, 24), "long": (24, np.inf)}
 NAMES = (

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ...estogram import BINS, CENTRE_BIN, CENTRES
 from ...prediction import ChainPrediction
+from ...prediction.estogram import BINS, CENTRE_BIN, CENTRES
 
 NAMES = (
     "mean lDDT",

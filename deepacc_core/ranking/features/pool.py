@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...progress import Progress, silent
+from ...support.progress import Progress, silent
 from ..similarity import References
 
 NAMES = (

@@ -1,0 +1,1 @@
+"""What the networks read of residues and their surroundings. No torch."""

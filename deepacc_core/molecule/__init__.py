@@ -1,0 +1,1 @@
+"""A protein and its surroundings as plain data, with their geometry. Needs numpy alone."""

@@ -1,0 +1,222 @@
+"""Predictions as npz files: deepacc's own, and those that DeepAccNet writes."""
+
+from __future__ import annotations
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import DeepaccError
+from ..molecule.protein import LeftOut, Protein, Residue, consecutive_slices
+from ..molecule.residue_names import PARENTS
+from ..support.files import PathLike, atomic_path
+from ..support.limits import MAX_PAIRS
+from .estogram import BINS
+from .maps import Drawn, Maps
+from .types import ChainPrediction, InterfacePrediction, Prediction
+
+FORMAT_VERSION = 2
+_MAX_BYTES = 33 * MAX_PAIRS
+_RESIDUE_COLUMNS = ("chain", "number", "insertion", "name")
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def common_arrays(
+    lddt: NDArray[np.float32], chains: Sequence[Sequence[Residue]]
+) -> dict[str, NDArray[Any]]:
+    """What every npz file of ours holds: the format version, the residues and their scores."""
+    return {
+        "format_version": np.array(FORMAT_VERSION),
+        "lddt": lddt.astype(np.float16),
+        "chain_lengths": np.array([len(chain) for chain in chains]),
+        **_residue_columns("residue", [residue for chain in chains for residue in chain]),
+    }
+
+
+def has_maps(arrays: Arrays) -> bool:
+    return any(name.startswith("estogram") for name in arrays)
+
+
+def to_arrays(prediction: Prediction, maps: bool = True) -> dict[str, NDArray[Any]]:
+    """The arrays of an npz file. Without `maps`, the per-residue scores alone."""
+    arrays = {
+        "model": np.array(prediction.model),
+        **common_arrays(prediction.lddt, [chain.residues for chain in prediction.chains]),
+        **_residue_columns("left_out", [entry.residue for entry in prediction.left_out]),
+        "left_out_reason": np.array([entry.reason for entry in prediction.left_out], str),
+        "notes": np.array(prediction.notes, str),
+        "fingerprint": np.array(prediction.fingerprint),
+    }
+    if prediction.plddt is not None:
+        arrays["plddt"] = prediction.plddt.astype(np.float16)
+    if interfaces := prediction.interfaces:
+        arrays["interface_lddt"] = np.array(prediction.interface_lddt, np.float32)
+        arrays["interface_chains"] = np.array([each.chains for each in interfaces])
+        arrays["interface_lddts"] = np.array([each.lddt for each in interfaces], np.float32)
+    if maps:
+        count = len(prediction.chains)
+        blocks = {chain_suffix(k, count): chain.maps for k, chain in enumerate(prediction.chains)}
+        blocks |= {interface_suffix(each.chains): each.maps for each in interfaces}
+        for suffix, block in blocks.items():
+            for name, array in zip(("estogram", "mask"), block.draw(), strict=True):
+                arrays[name + suffix] = np.asarray(array, np.float16)
+    return arrays
+
+
+def save(prediction: Prediction, path: PathLike, maps: bool = True, **notes: str) -> None:
+    """Write a prediction, and any `notes` as further text arrays."""
+    write_npz(path, to_arrays(prediction, maps) | notes)
+
+
+def write_npz(path: PathLike, arrays: Mapping[str, Any]) -> None:
+    """Write atomically, and uncompressed: deflating an estogram takes longer than predicting it."""
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+@contextmanager
+def open_npz(path: PathLike) -> Iterator[Arrays]:
+    """An npz file's arrays, read on demand and never unpickled. Damage raises DeepaccError."""
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            members = arrays.zip.infolist() if arrays.zip else []
+            if sum(member.file_size for member in members) > _MAX_BYTES:
+                raise DeepaccError(f"{path}: larger than any prediction within the size limits")
+            yield arrays
+    except OSError as error:
+        raise DeepaccError(f"{path}: {error.strerror or error}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError) as error:
+        raise DeepaccError(f"{path}: not an npz file, or a damaged one") from error
+    except (KeyError, ValueError, TypeError) as error:
+        raise DeepaccError(f"{path}: cannot be used: {error.args[0]}") from error
+
+
+def load(path: PathLike, protein: Protein | None = None) -> Prediction:
+    """With `protein`, the prediction must fit it, and takes its residues' names and numbers."""
+    with open_npz(path) as arrays:
+        return from_arrays(arrays, protein)
+
+
+def from_arrays(arrays: Arrays, protein: Protein | None = None) -> Prediction:
+    """The inverse of `to_arrays`. Raises ValueError or KeyError for arrays that do not fit."""
+    lddt = np.asarray(arrays["lddt"], np.float32)
+    if lddt.ndim != 1 or not lddt.size or not ((lddt >= 0) & (lddt <= 1.001)).all():
+        raise ValueError("its lddt is not a list of scores from 0 to 1")
+    if not has_maps(arrays):
+        raise ValueError("it holds scores only, with no estogram")
+    if protein is not None and len(protein.residues) != len(lddt):
+        raise ValueError(
+            f"it has {len(lddt)} residues but {protein.name} has {len(protein.residues)}"
+        )
+    if "format_version" not in arrays:
+        return _from_deepaccnet(arrays, lddt, protein)
+    if (version := int(arrays["format_version"])) > FORMAT_VERSION:
+        raise ValueError(f"its format version {version} needs a newer deepacc")
+
+    residues, lengths = _residues("residue", arrays), arrays["chain_lengths"].tolist()
+    if not len(residues) == sum(lengths) == len(lddt) or min(lengths) < 1:
+        raise ValueError("its residue list and its scores differ in length")
+    if protein is not None:
+        _check_same_protein(residues, lengths, protein)
+        residues = protein.residues
+    chains = []
+    for index, part in enumerate(consecutive_slices(lengths)):
+        maps = _maps(arrays, chain_suffix(index, len(lengths)), lengths[index], lengths[index])
+        chains.append(ChainPrediction(residues[part], lddt[part], Maps(maps)))
+    reasons = arrays["left_out_reason"].tolist()
+    left_out = tuple(map(LeftOut, _residues("left_out", arrays), reasons))
+    interfaces = tuple(_interfaces(arrays, lengths))
+    return Prediction(
+        model=str(arrays["model"]),
+        chains=tuple(chains),
+        left_out=left_out,
+        interfaces=interfaces,
+        interface_lddt=float(arrays["interface_lddt"]) if interfaces else None,
+        plddt=np.asarray(arrays["plddt"], np.float32) if "plddt" in arrays else None,
+        notes=tuple(map(str, arrays.get("notes", ()))),
+        fingerprint=str(arrays.get("fingerprint", "")),
+    )
+
+
+def _interfaces(arrays: Arrays, lengths: list[int]) -> Iterator[InterfacePrediction]:
+    if "interface_chains" not in arrays:
+        return
+    listed = zip(arrays["interface_chains"].tolist(), arrays["interface_lddts"], strict=True)
+    for (first, second), lddt in listed:
+        if not 0 <= first < second < len(lengths):
+            raise ValueError("one of its interfaces is between chains that it does not have")
+        maps = _maps(arrays, interface_suffix((first, second)), lengths[first], lengths[second])
+        yield InterfacePrediction((first, second), float(lddt), Maps(maps))
+
+
+def _check_same_protein(residues: Sequence[Residue], lengths: list[int], protein: Protein) -> None:
+    if lengths != (expected := [len(chain) for chain in protein.chains]):
+        raise ValueError(f"its chains have {lengths} residues but {protein.name}'s have {expected}")
+    for own, other in zip(residues, protein.residues, strict=True):
+        if PARENTS.get(own.name) != PARENTS.get(other.name):
+            raise ValueError(
+                f"it has {own.name} where {protein.name} has {other.name} {other.label}"
+            )
+
+
+def _from_deepaccnet(
+    arrays: Arrays, lddt: NDArray[np.float32], protein: Protein | None
+) -> Prediction:
+    """DeepAccNet names no residues, and treats a complex as one chain."""
+    estogram, mask = _maps(arrays, "", len(lddt), len(lddt))
+    if protein is None:
+        residues = tuple(Residue("A", number, "", "UNK") for number in range(1, len(lddt) + 1))
+        return Prediction("DeepAccNet", (ChainPrediction(residues, lddt, Maps((estogram, mask))),))
+    chains = tuple(
+        ChainPrediction(
+            chain.residues, lddt[part], Maps((estogram[:, part, part], mask[part, part]))
+        )
+        for chain, part in zip(
+            protein.chains, consecutive_slices(map(len, protein.chains)), strict=True
+        )
+    )
+    return Prediction("DeepAccNet", chains, protein.left_out)
+
+
+def _maps(arrays: Arrays, suffix: str, length: int, columns: int) -> Drawn:
+    estogram, mask = (
+        np.asarray(arrays[name + suffix], np.float16) for name in ("estogram", "mask")
+    )
+    if estogram.shape == (length, length, BINS) and length == columns:
+        # At 15 residues the shape cannot tell: the bins are the axis that sums to one.
+        first, last = (np.abs(estogram[:BINS, :BINS].sum(axis) - 1).mean() for axis in (0, 2))
+        if length != BINS or last < first:
+            estogram = np.ascontiguousarray(np.moveaxis(estogram, 2, 0))
+    if estogram.shape != (BINS, length, columns) or mask.shape != (length, columns):
+        raise ValueError(
+            f"its estogram {estogram.shape} and mask {mask.shape} do not fit {length} residues"
+        )
+    return estogram, mask
+
+
+def chain_suffix(index: int, chains: int) -> str:
+    """What ends the names of a chain's maps: nothing if it is the only chain."""
+    return f"_{index}" if chains > 1 else ""
+
+
+def interface_suffix(chains: tuple[int, int]) -> str:
+    """What ends the names of the maps between two chains."""
+    return "_{}_{}".format(*chains)
+
+
+def _residue_columns(prefix: str, residues: Sequence[Residue]) -> dict[str, NDArray[Any]]:
+    return {
+        f"{prefix}_{column}": np.array(
+            [residue[index] for residue in residues], np.int32 if column == "number" else str
+        )
+        for index, column in enumerate(_RESIDUE_COLUMNS)
+    }
+
+
+def _residues(prefix: str, arrays: Arrays) -> tuple[Residue, ...]:
+    return tuple(map(Residue, *(arrays[f"{prefix}_{name}"].tolist() for name in _RESIDUE_COLUMNS)))

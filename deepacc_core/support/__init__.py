@@ -1,0 +1,1 @@
+"""Plumbing that every part shares: files, limits and progress. Needs numpy alone."""

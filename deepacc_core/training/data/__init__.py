@@ -1,0 +1,1 @@
+"""Training folders, and the examples drawn from them."""

@@ -1,0 +1,1 @@
+"""Wrong models with known errors, made from experimental structures and real models."""
