@@ -1,0 +1,53 @@
+"""The atoms of a protein and its surroundings as one flat list."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import cKDTree
+
+from ..amino_acids import ATOM_NAMES, ATOM_SLOTS, type_indices
+from ..molecule.environment import METAL, NO_MATES, Mates
+from ..molecule.protein import Protein
+
+SLOT_NAMES = np.array([names + ("",) * (ATOM_SLOTS - len(names)) for names in ATOM_NAMES.values()])
+SLOT_ELEMENTS = SLOT_NAMES.astype("U1")
+
+
+class Atoms(NamedTuple):
+    """Heavy atoms (n): the protein's own come first, then the environment's, then the mates'.
+
+    `residue` and `slot` say what each is, or is a copy of; where `residue` is -1, `slot` is a row
+    of the environment.
+    """
+
+    xyz: NDArray[np.float32]
+    residue: NDArray[np.int64]
+    slot: NDArray[np.int64]
+    element: NDArray[np.str_]
+    metal: NDArray[np.bool_]
+    mate: NDArray[np.bool_]
+    tree: cKDTree
+
+    @property
+    def own(self) -> NDArray[np.bool_]:
+        """Which atoms are those of the protein's residues."""
+        return (self.residue >= 0) & ~self.mate
+
+
+def list_atoms(protein: Protein, mates: Mates = NO_MATES) -> Atoms:
+    slots, environment = protein.xyz, protein.environment
+    owners, places = np.nonzero(~np.isnan(slots[..., 0]))
+    others = np.arange(len(environment.xyz))
+    xyz = np.concatenate([slots[owners, places], environment.xyz, mates.xyz])
+    residue = np.concatenate([owners, np.full(len(others), -1), mates.residue])
+    slot = np.concatenate([places, others, mates.slot])
+    inside = residue >= 0
+    element, metal = np.zeros(len(xyz), "U2"), np.zeros(len(xyz), bool)
+    element[inside] = SLOT_ELEMENTS[type_indices(protein.sequence)[residue[inside]], slot[inside]]
+    element[~inside] = environment.elements[slot[~inside]]
+    metal[~inside] = environment.kinds[slot[~inside]] == METAL
+    mate = np.arange(len(xyz)) >= len(xyz) - len(mates.xyz)
+    return Atoms(xyz, residue, slot, element, metal, mate, cKDTree(xyz, balanced_tree=False))
