@@ -7,7 +7,9 @@ from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
-VERSION = re.search(r'__version__ = "(.+)"', (ROOT / "deepacc_core/__init__.py").read_text("utf-8"))
+VERSION = re.search(
+    r'__version__ = "(.+)"', (ROOT / "deepacc_core/support/version.py").read_text("utf-8")
+)
 README = ROOT / "README.md"
 
 EXTRAS = {

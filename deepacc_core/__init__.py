@@ -12,6 +12,7 @@ from .errors import DeepaccError
 from .molecule.protein import Chain, Protein, Residue
 from .prediction import ChainPrediction, Prediction
 from .scoring import predict
+from .support.version import __version__
 
 if TYPE_CHECKING:
     from .comparison import compare
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from .refinement import refine
     from .structure import read_protein
 
-__version__ = "0.1.0"
 __all__ = [
     "EXAMPLE",
     "Chain",
@@ -28,6 +28,7 @@ __all__ = [
     "Prediction",
     "Protein",
     "Residue",
+    "__version__",
     "compare",
     "predict",
     "rank",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .molecule.bonded_order import bonded_order, reordered_chain, reordered_prediction
+from .molecule.fingerprint import fingerprint
 from .molecule.protein import Protein, consecutive_slices
 from .prediction import Prediction
 from .support.files import PathLike
@@ -44,8 +44,6 @@ def predict(
     for number, (chain, share) in enumerate(zip(protein.chains, shares, strict=True), 1):
         progress(share.start / total, f"Scoring chain {number} of {len(shares)}")
         chain_progress = stage(progress, share.start / total, share.stop / total)
-        order = bonded_order(chain)
-        found = predictor.predict_chain(reordered_chain(chain, order), chain_progress)
-        chains.append(reordered_prediction(found, order.argsort()))
+        chains.append(predictor.predict_chain(chain, chain_progress))
     progress(1.0, "Done")
-    return Prediction(predictor.name, tuple(chains), protein.left_out)
+    return Prediction(predictor.name, tuple(chains), protein.left_out, fingerprint=fingerprint(protein))

@@ -1,9 +1,13 @@
 """Fixtures that every area's tests share."""
 
+import sys
+
 import pytest
+from fake_network import FakeNetwork
 from hypothesis import settings
 
 import deepacc_core
+from deepacc_core import scoring
 from deepacc_core.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
@@ -19,6 +23,26 @@ def example_path():
 @pytest.fixture(scope="session")
 def example_protein(example_path):
     return deepacc_core.read_protein(example_path)
+
+
+@pytest.fixture
+def fake_predictor():
+    """Put a `FakeNetwork` in the place of `predict` and `predict_near`, in this process alone."""
+    fake = FakeNetwork()
+    names = [name for name in ("predict", "predict_near") if hasattr(scoring, name)]
+    swaps = [(name, getattr(scoring, name), getattr(fake, name)) for name in names]
+    for name, real, stand_in in swaps:
+        _rebind(name, real, stand_in)
+    yield fake
+    for name, real, stand_in in swaps:
+        _rebind(name, stand_in, real)
+
+
+def _rebind(name, old, new):
+    """Modules hold their own references, even those first imported during a test."""
+    for module in list(sys.modules.values()):
+        if getattr(module, "__dict__", {}).get(name) is old:
+            setattr(module, name, new)
 
 
 @pytest.fixture

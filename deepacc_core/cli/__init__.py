@@ -13,8 +13,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from .. import __version__
 from ..errors import DeepaccError, describe_error
+from ..support.version import __version__
 
 
 def build_parser(only: str | None = None) -> argparse.ArgumentParser:

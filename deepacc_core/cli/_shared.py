@@ -83,8 +83,8 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def check_weights_output(output: Path, inputs: Sequence[Path]) -> None:
-    from ..support.files import refuse_overwriting
+    from ..support.files import check_outputs
 
     if output.suffix != ".safetensors":
         raise DeepaccError(f"{output} must end in .safetensors")
-    refuse_overwriting(output, inputs)
+    check_outputs([(output, "weights")], inputs)

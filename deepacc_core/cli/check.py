@@ -8,9 +8,9 @@ import sys
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from .. import __version__
 from ..errors import DeepaccError, describe_error
 from ..network.registry import SHIPPED_MODELS
+from ..support.version import __version__
 
 
 class Part(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..molecule.protein import describe_left_out
 from ..prediction.npz import chain_suffix, common_arrays, write_npz
-from ..support.files import csv_text, refuse_overwriting, spreadsheet_text, write_text
+from ..support.files import check_outputs, csv_text, spreadsheet_text, write_text
 from ._shared import warn
 
 if TYPE_CHECKING:
@@ -44,8 +44,7 @@ def run(args: argparse.Namespace) -> int:
     from ..comparison import compare
     from ..structure import read_protein
 
-    for output in filter(None, (args.output, args.csv)):
-        refuse_overwriting(output, (args.model, args.reference))
+    check_outputs([(args.output, "npz"), (args.csv, "table")], (args.model, args.reference))
     model, reference = read_protein(args.model), read_protein(args.reference)
     comparison = compare(model, reference)
     for protein in (model, reference):

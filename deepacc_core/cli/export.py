@@ -41,10 +41,11 @@ def run(args: argparse.Namespace) -> int:
     from ..export import export
     from ..molecule.protein import describe_left_out
     from ..structure import read_protein
-    from ..support.files import refuse_overwriting
+    from ..support.files import check_outputs
 
     format = format_of(args.output, args.format)
-    refuse_overwriting(args.output, filter(None, [args.structure, args.prediction, args.distogram]))
+    inputs = args.structure, args.prediction, args.distogram, args.model
+    check_outputs([(args.output, FORMATS[format].kind)], inputs)
     protein = read_protein(args.structure)
     if args.prediction:
         prediction = Prediction.load(args.prediction, protein)

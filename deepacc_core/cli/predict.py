@@ -12,7 +12,7 @@ from ..errors import DeepaccError, describe_error
 from ..executor import InProcess, open_executor
 from ..executor.inputs import Input, collect_inputs, workers_for
 from ..network.registry import resolve_model
-from ..support.files import csv_text, refuse_overwriting, spreadsheet_text, write_text
+from ..support.files import check_outputs, csv_text, spreadsheet_text, write_text
 from ._shared import add_executor_arguments, add_model_arguments, progress_bar, say, warn
 
 if TYPE_CHECKING:
@@ -78,12 +78,12 @@ def _job(args: argparse.Namespace, inputs: list[Input]) -> PredictionJob:
         raise DeepaccError("--plot needs a folder to write to: add -o DIR")
     others = [path for path in (args.reference, args.distogram, args.model) if path]
     if args.csv:
-        refuse_overwriting(args.csv, [*(item.path for item in inputs), *others])
+        check_outputs([(args.csv, "table")], [*(item.path for item in inputs), *others])
     if args.output:
         if args.output.is_file():
             raise DeepaccError(f"{args.output} is a file; -o names a folder")
         for item in inputs if args.distogram else ():
-            refuse_overwriting(args.output / f"{item.name}.npz", others)
+            check_outputs([(args.output / f"{item.name}.npz", "npz")], others)
     model = resolve_model(args.model)
     distogram = args.distogram and args.distogram.absolute()
     if len(inputs) > 1 and not args.scheduler and (model != "standard" or distogram):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import DeepaccError
 from ..ranking.features import EXTRAS
-from ..support.files import refuse_overwriting
+from ..support.files import check_outputs
 from ._shared import add_executor_arguments, add_model_arguments, progress_bar, say, warn
 from .export import add_casp_arguments
 
@@ -97,7 +97,7 @@ def _check_outputs(args: argparse.Namespace, files: list[Path]) -> None:
     for output in outputs:
         if output.is_dir():
             raise DeepaccError(f"{output} is a folder; name a file to write")
-        refuse_overwriting(output, [*files, *others])
+        check_outputs([(output, "text" if output == args.casp else "table")], [*files, *others])
     if args.casp and args.qmode == 2 and not args.sequence:
         raise DeepaccError("QMODE 2 has a value for each residue of the target: add --sequence")
 

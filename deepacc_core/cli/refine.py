@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import DeepaccError
 from ..executor import available_cores, open_executor
-from ..support.files import refuse_overwriting
+from ..support.files import check_outputs
 from ._shared import add_executor_arguments, add_model_arguments, progress_bar, say
 
 # More workers than a step has models would only wait; each takes seconds and 1 GB to start.
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         raise DeepaccError("nothing to write: add -o FILE or --write-restraints DIR")
     if args.output:
         inputs = args.input, args.prediction, args.distogram, args.model
-        refuse_overwriting(args.output, [path for path in inputs if path])
+        check_outputs([(args.output, "structure")], inputs)
     if args.write_restraints:
         _write_restraints(args)
     if args.output:

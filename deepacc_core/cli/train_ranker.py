@@ -77,11 +77,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace, clusters: int) -> None:
-    from ..support.files import refuse_overwriting
+    from ..support.files import check_outputs
 
     if args.output.suffix != ".safetensors" or args.output.is_dir():
         raise DeepaccError(f"{args.output}: name a file that ends in .safetensors")
-    refuse_overwriting(args.output, filter(None, [args.model, args.cache]))
+    check_outputs([(args.output, "weights")], [args.model, args.cache])
     if args.seed < 0 or args.folds < 2:
         raise DeepaccError("the seed must be 0 or more, and the folds 2 or more")
     if clusters < args.folds:

@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ..molecule.bonded_order import bonded_order, reordered_chain
 from ..molecule.geometry import peptide_bonds
 from ..molecule.protein import Chain
 
@@ -20,11 +19,8 @@ _PAIR, _SKIP_FIRST, _SKIP_SECOND = range(3)
 
 def align_chains(first: Chain, second: Chain) -> Indices:
     """As `align`, along the peptide bonds, with gaps at breaks where the sequence allows."""
-    orders = bonded_order(first), bonded_order(second)
-    first, second = map(reordered_chain, (first, second), orders)
     breaks = (tuple(np.flatnonzero(~peptide_bonds(c.xyz)).tolist()) for c in (first, second))
-    own, other = align(first.sequence, second.sequence, *breaks)
-    return orders[0][own], orders[1][other]
+    return align(first.sequence, second.sequence, *breaks)
 
 
 @lru_cache(maxsize=256)

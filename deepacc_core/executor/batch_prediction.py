@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import __version__
 from ..comparison import compare
 from ..errors import DeepaccError
 from ..molecule.protein import Protein, describe_left_out
@@ -21,6 +20,7 @@ from ..prediction import npz as prediction_file
 from ..scoring import predict
 from ..structure import model_protein, read_structure
 from ..support.progress import Progress, silent, stage
+from ..support.version import __version__
 from .inputs import Input
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import DeepaccError
-from ..support.files import STRUCTURE_SUFFIXES, PathLike, decompressed, stem
+from ..support.compression import STRUCTURE_SUFFIXES, decompressed
+from ..support.files import PathLike, stem
 from . import available_cores
 
 FILES_PER_WORKER = 20  # fewer would not repay the time it takes to start one

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import __version__
 from ..errors import DeepaccError
 from ..molecule.protein import Protein
+from ..support.version import __version__
 from .search_model import position_error
 
 NO_AUTHOR = "0000-0000-0000"

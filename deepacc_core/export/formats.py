@@ -6,12 +6,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import DeepaccError
+from ..support.file_kinds import FileKind
 from ..support.files import PathLike
 
 
 class Format(NamedTuple):
     description: str
     suffix: str
+
+    @property
+    def kind(self) -> FileKind:
+        if self.suffix in (".pdb", ".cif"):
+            return "structure"
+        return "table" if self.suffix == ".csv" else "text"
 
 
 FORMATS = {

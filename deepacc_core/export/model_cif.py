@@ -10,7 +10,7 @@ from typing import Any
 
 import gemmi
 
-from .. import __version__
+from ..support.version import __version__
 from .scored import Scored
 
 Rows = list[dict[str, Any]]

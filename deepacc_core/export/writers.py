@@ -8,8 +8,9 @@ from ..atoms import AtomTable
 from ..molecule.protein import Protein
 from ..prediction import Prediction
 from ..structure import write_atoms, write_structure
-from ..support.files import PathLike, atomic_path, refuse_overwriting, write_text
+from ..support.files import PathLike, atomic_path, check_outputs, write_text
 from . import casp
+from .formats import FORMATS
 from .model_cif import model_cif
 from .scored import Scored, join
 from .search_model import search_model
@@ -25,7 +26,7 @@ def write(
     author: str | None,
 ) -> None:
     scored = join(structure, prediction)
-    refuse_overwriting(path, [] if scored.source is None else [scored.source])
+    check_outputs([(path, FORMATS[format].kind)], [scored.source])
     match format:
         case "csv":
             write_text(path, residue_table(scored))

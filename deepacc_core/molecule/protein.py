@@ -8,26 +8,13 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..amino_acids import CA, CB
 from .environment import Environment
+from .residue import Residue
 
 WATER = "water"
-
-
-class Residue(NamedTuple):
-    """A residue as its file or viewer names it."""
-
-    chain: str
-    number: int
-    insertion: str
-    name: str
-
-    @property
-    def label(self) -> str:
-        """For messages and tables: `A:52B`, or `52B` in a blank chain."""
-        return f"{self.chain}{':' if self.chain else ''}{self.number}{self.insertion}"
 
 
 class LeftOut(NamedTuple):
@@ -39,7 +26,7 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """One protein chain, in file order. Every residue has N, CA and C.
+    """One protein chain, in the order of its bonds. Every residue has N, CA and C.
 
     `xyz` is (L, 14, 3) in Å, in the order of `amino_acids.ATOM_NAMES`, NaN where an atom is
     absent. `sequence` holds the parent of a modified residue, and X where there is none.
@@ -54,15 +41,29 @@ class Chain:
     def __len__(self) -> int:
         return len(self.residues)
 
+    def take(self, indices: ArrayLike) -> Chain:
+        """The residues that an index array or a mask picks, in that order."""
+        picked = np.arange(len(self))[np.asarray(indices)].tolist()
+        return Chain(
+            residues=tuple(self.residues[index] for index in picked),
+            sequence="".join(self.sequence[index] for index in picked),
+            xyz=self.xyz[picked],
+            b_factors=None if self.b_factors is None else self.b_factors[picked],
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Protein:
-    """The protein chains of one model, and what surrounds them."""
+    """The protein chains of one model, and what surrounds them.
+
+    `file_order` is each residue's place among them in the source, if that is not bonded order.
+    """
 
     name: str
     chains: tuple[Chain, ...]
     left_out: tuple[LeftOut, ...] = ()
     environment: Environment = field(default_factory=Environment)
+    file_order: NDArray[np.int64] | None = None
 
     @property
     def residues(self) -> tuple[Residue, ...]:

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from ..errors import DeepaccError
 from ..molecule.protein import LeftOut, Protein, Residue, consecutive_slices
-from ..molecule.residue_names import PARENTS
 from ..support.files import PathLike, atomic_path
 from ..support.limits import MAX_PAIRS
+from ..support.progress import Progress
 from .estogram import BINS
+from .fitting import UNNAMED, MismatchError, fit_prediction
 from .maps import Drawn, Maps
 from .types import ChainPrediction, InterfacePrediction, Prediction
 
@@ -97,37 +98,41 @@ def open_npz(path: PathLike) -> Iterator[Arrays]:
 
 
 def load(path: PathLike, protein: Protein | None = None) -> Prediction:
-    """With `protein`, the prediction must fit it, and takes its residues' names and numbers."""
+    """Read a prediction with its maps. With `protein`, pass it through `fit_prediction`."""
     with open_npz(path) as arrays:
-        return from_arrays(arrays, protein)
+        if "lddt" in arrays and not has_maps(arrays):
+            raise ValueError("it holds scores only, with no estogram")
+        try:
+            return from_arrays(arrays, protein)
+        except MismatchError as error:
+            raise ValueError(str(error)) from error
 
 
 def from_arrays(arrays: Arrays, protein: Protein | None = None) -> Prediction:
-    """The inverse of `to_arrays`. Raises ValueError or KeyError for arrays that do not fit."""
+    """The inverse of `to_arrays`. Raises ValueError or KeyError for arrays that do not fit.
+
+    A map that the arrays lack is not `drawn`, and raises DeepaccError if it is read.
+    """
+    prediction = _prediction(arrays)
+    return prediction if protein is None else fit_prediction(prediction, protein)
+
+
+def _prediction(arrays: Arrays) -> Prediction:
     lddt = np.asarray(arrays["lddt"], np.float32)
     if lddt.ndim != 1 or not lddt.size or not ((lddt >= 0) & (lddt <= 1.001)).all():
         raise ValueError("its lddt is not a list of scores from 0 to 1")
-    if not has_maps(arrays):
-        raise ValueError("it holds scores only, with no estogram")
-    if protein is not None and len(protein.residues) != len(lddt):
-        raise ValueError(
-            f"it has {len(lddt)} residues but {protein.name} has {len(protein.residues)}"
-        )
     if "format_version" not in arrays:
-        return _from_deepaccnet(arrays, lddt, protein)
+        return _from_deepaccnet(arrays, lddt)
     if (version := int(arrays["format_version"])) > FORMAT_VERSION:
         raise ValueError(f"its format version {version} needs a newer deepacc")
 
     residues, lengths = _residues("residue", arrays), arrays["chain_lengths"].tolist()
     if not len(residues) == sum(lengths) == len(lddt) or min(lengths) < 1:
         raise ValueError("its residue list and its scores differ in length")
-    if protein is not None:
-        _check_same_protein(residues, lengths, protein)
-        residues = protein.residues
     chains = []
     for index, part in enumerate(consecutive_slices(lengths)):
         maps = _maps(arrays, chain_suffix(index, len(lengths)), lengths[index], lengths[index])
-        chains.append(ChainPrediction(residues[part], lddt[part], Maps(maps)))
+        chains.append(ChainPrediction(residues[part], lddt[part], maps))
     reasons = arrays["left_out_reason"].tolist()
     left_out = tuple(map(LeftOut, _residues("left_out", arrays), reasons))
     interfaces = tuple(_interfaces(arrays, lengths))
@@ -151,39 +156,19 @@ def _interfaces(arrays: Arrays, lengths: list[int]) -> Iterator[InterfacePredict
         if not 0 <= first < second < len(lengths):
             raise ValueError("one of its interfaces is between chains that it does not have")
         maps = _maps(arrays, interface_suffix((first, second)), lengths[first], lengths[second])
-        yield InterfacePrediction((first, second), float(lddt), Maps(maps))
+        yield InterfacePrediction((first, second), float(lddt), maps)
 
 
-def _check_same_protein(residues: Sequence[Residue], lengths: list[int], protein: Protein) -> None:
-    if lengths != (expected := [len(chain) for chain in protein.chains]):
-        raise ValueError(f"its chains have {lengths} residues but {protein.name}'s have {expected}")
-    for own, other in zip(residues, protein.residues, strict=True):
-        if PARENTS.get(own.name) != PARENTS.get(other.name):
-            raise ValueError(
-                f"it has {own.name} where {protein.name} has {other.name} {other.label}"
-            )
-
-
-def _from_deepaccnet(
-    arrays: Arrays, lddt: NDArray[np.float32], protein: Protein | None
-) -> Prediction:
+def _from_deepaccnet(arrays: Arrays, lddt: NDArray[np.float32]) -> Prediction:
     """DeepAccNet names no residues, and treats a complex as one chain."""
-    estogram, mask = _maps(arrays, "", len(lddt), len(lddt))
-    if protein is None:
-        residues = tuple(Residue("A", number, "", "UNK") for number in range(1, len(lddt) + 1))
-        return Prediction("DeepAccNet", (ChainPrediction(residues, lddt, Maps((estogram, mask))),))
-    chains = tuple(
-        ChainPrediction(
-            chain.residues, lddt[part], Maps((estogram[:, part, part], mask[part, part]))
-        )
-        for chain, part in zip(
-            protein.chains, consecutive_slices(map(len, protein.chains)), strict=True
-        )
-    )
-    return Prediction("DeepAccNet", chains, protein.left_out)
+    residues = tuple(Residue("A", number, "", UNNAMED) for number in range(1, len(lddt) + 1))
+    chain = ChainPrediction(residues, lddt, _maps(arrays, "", len(lddt), len(lddt)))
+    return Prediction("DeepAccNet", (chain,))
 
 
-def _maps(arrays: Arrays, suffix: str, length: int, columns: int) -> Drawn:
+def _maps(arrays: Arrays, suffix: str, length: int, columns: int) -> Maps:
+    if "estogram" + suffix not in arrays:
+        return Maps(_absent)
     estogram, mask = (
         np.asarray(arrays[name + suffix], np.float16) for name in ("estogram", "mask")
     )
@@ -196,7 +181,11 @@ def _maps(arrays: Arrays, suffix: str, length: int, columns: int) -> Drawn:
         raise ValueError(
             f"its estogram {estogram.shape} and mask {mask.shape} do not fit {length} residues"
         )
-    return estogram, mask
+    return Maps((estogram, mask))
+
+
+def _absent(progress: Progress) -> Drawn:
+    raise DeepaccError("this map was not stored with the prediction; predict again")
 
 
 def chain_suffix(index: int, chains: int) -> str:

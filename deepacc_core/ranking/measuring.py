@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import __version__
 from ..comparison.lddt import distances
 from ..errors import DeepaccError
 from ..executor import Executor
 from ..executor.batch_prediction import settings_digest
 from ..molecule.protein import Chain, beta_carbons
 from ..support.progress import Progress, silent
+from ..support.version import __version__
 from .features import MAP_GROUPS, module_of, names_of
 from .features.maps import FARTHEST, PredictedMap
 from .members import Member, Pool, failure, nothing_to_rank

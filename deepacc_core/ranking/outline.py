@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from ..amino_acids import CA
 from ..errors import DeepaccError
-from ..molecule.bonded_order import bonded_order, reordered_chain
 from ..molecule.geometry import peptide_bonds
 from ..molecule.protein import Chain, Protein, beta_carbons
 from ..structure import model_protein, read_structure
@@ -55,7 +54,7 @@ def read_chains(source: Source) -> tuple[list[Chain], str]:
     else:
         protein = model_protein(source.path, _structure(source.path), source.number or 1)
     chains = [
-        reordered_chain(chain, bonded_order(chain))
+        chain
         for chain in protein.chains
         if len(chain) >= FEWEST_RESIDUES
     ]

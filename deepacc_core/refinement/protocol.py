@@ -12,7 +12,6 @@ from ..atoms import AtomTable
 from ..errors import DeepaccError
 from ..executor import Executor, InProcess
 from ..mechanics.kernels import Array
-from ..molecule.bonded_order import reordered_prediction
 from ..molecule.protein import Protein
 from ..network.registry import resolve_model
 from ..prediction import Prediction
@@ -86,11 +85,11 @@ def refine(
     after, checkpoints, cleared = list(before.chains), [], 0
     rebuilt, held = np.zeros((2, len(whole.xyz)), bool)
     for turn, (index, chosen) in enumerate(wanted.items()):
-        site, rows, order = whole.site(index, chosen), whole.rows(index), whole.orders[index]
+        site, rows = whole.site(index, chosen), whole.rows(index)
         held[rows] = site.held if site.selected is None else site.held & site.selected
         if not site.moving.any():
             continue
-        own, guiding = (reordered_prediction(one.chains[index], order) for one in (before, guide))
+        own, guiding = before.chains[index], guide.chains[index]
         distances = None if distogram is None else Path(distogram).resolve()
         context = Context(site, sizes, engine, resolve_model(model), distances)
         scores = own.lddt.round(2), guiding.lddt.round(2)
@@ -106,7 +105,7 @@ def refine(
             if _beats_start(site, member, own.lddt, predicted.lddt, old - new):
                 cleared += old - new
                 whole.xyz[rows], rebuilt[rows] = xyz, member.rebuilt
-                after[index] = reordered_prediction(predicted, order.argsort())
+                after[index] = predicted
                 break
     for finished in checkpoints:
         finished.discard()

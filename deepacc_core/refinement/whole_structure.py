@@ -11,7 +11,6 @@ import numpy as np
 from ..amino_acids import ATOM_NAMES, CA, C, O
 from ..atoms import AtomTable, assemble, protein_atoms
 from ..mechanics.kernels import Array
-from ..molecule.bonded_order import bonded_order, reordered_chain
 from ..molecule.geometry import residue_frames
 from ..molecule.protein import Protein, consecutive_slices
 from ..molecule.residue_names import SLOTS, TERMINAL_OXYGENS, WATERS
@@ -36,7 +35,6 @@ class WholeStructure:
             self.protein, self.owner, self.slot = assemble(name, self.atoms)
         chains = self.protein.chains
         self.slices = consecutive_slices(map(len, chains))
-        self.orders = [bonded_order(chain) for chain in chains]
         self.sequence = "".join(chain.sequence for chain in chains)
         self.start = np.concatenate([chain.xyz for chain in chains])
         self.xyz = self.start.copy()
@@ -88,15 +86,15 @@ class WholeStructure:
 
     def rows(self, index: int) -> Array:
         """The residues of the chain at `index`, in the order of their bonds, as in its site."""
-        return self.slices[index].start + self.orders[index]
+        return np.arange(len(self.xyz))[self.slices[index]]
 
     def site(self, index: int, selected: Mask | None) -> Site:
         """`selected` is over the chain's own residues, in the file's order."""
-        rows, order = self.rows(index), self.orders[index]
+        rows = self.rows(index)
         selenium = np.isin(self.atoms.residue_name, _SELENIUM_RESIDUES)
         return make_site(
-            reordered_chain(self.protein.chains[index], order),
-            None if selected is None else selected[order],
+            self.protein.chains[index],
+            selected,
             self.surroundings(index),
             modified=self._residues_with(self.unusual | selenium)[rows],
             alternative=self._residues_with(np.asarray(self.atoms.altloc) != "")[rows],
@@ -146,4 +144,4 @@ class WholeStructure:
             name: np.concatenate([array[kept], new_columns[name]])[order]
             for name, array in columns.items()
         }
-        return AtomTable(**merged)
+        return replace(self.atoms, **merged)

@@ -8,6 +8,7 @@ from .reading import (
     read_proteins,
     read_structure,
 )
+from .symmetry import symmetry_mates
 from .writing import to_structure, write_atoms, write_protein, write_structure
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "read_protein",
     "read_proteins",
     "read_structure",
+    "symmetry_mates",
     "to_structure",
     "write_atoms",
     "write_protein",

@@ -17,8 +17,10 @@ from numpy.typing import NDArray
 
 from ..atoms import AtomTable, build_protein
 from ..errors import DeepaccError
+from ..molecule.environment import Crystal
 from ..molecule.protein import Protein
-from ..support.files import PathLike, decompressed, stem
+from ..support.compression import decompressed
+from ..support.files import PathLike, stem
 from ..support.limits import MAX_FILE_BYTES, MAX_FILE_LINES
 from . import pdb_text
 
@@ -56,9 +58,34 @@ def _model_atoms(path: PathLike, structure: gemmi.Structure, model: int) -> Atom
     if not 1 <= model <= len(structure):
         raise DeepaccError(f"{path}: there is no model {model}; the file has {len(structure)}")
     try:
-        return atom_table(structure[model - 1])
+        atoms = atom_table(structure[model - 1])
     except (RuntimeError, ValueError) as error:
         raise DeepaccError(f"{path}: {error}") from error
+    crystal = Crystal(structure.cell.parameters, structure.spacegroup_hm)
+    return replace(
+        atoms,
+        crystal=None if crystal.is_placeholder else crystal,
+        experimental=_is_experimental(structure),
+        seqres=_seqres(structure, structure[model - 1]) or None,
+    )
+
+
+def _seqres(structure: gemmi.Structure, model: gemmi.Model) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for chain in model:
+        # A PDB file's entities are named after their chains.
+        entity = structure.get_entity_of(chain.get_polymer()) if chain.get_polymer() else None
+        if entity is None and structure.input_format == gemmi.CoorFormat.Pdb:
+            entity = structure.get_entity(chain.name)
+        if entity is not None and entity.full_sequence:
+            found.setdefault(chain.name, list(map(gemmi.Entity.first_mon, entity.full_sequence)))
+    return found
+
+
+def _is_experimental(structure: gemmi.Structure) -> bool | None:
+    if method := dict(structure.info).get("_exptl.method", "").upper():
+        return not any(word in method for word in ("THEORETICAL", "PREDICT", "MODEL"))
+    return True if structure.resolution > 0 else None
 
 
 def read_structure(path: PathLike) -> gemmi.Structure:

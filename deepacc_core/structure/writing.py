@@ -11,15 +11,16 @@ import gemmi
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..atoms import AtomTable, protein_atoms
+from ..atoms import AtomTable, all_atoms
 from ..errors import DeepaccError
+from ..molecule.elements import element_of
 from ..molecule.protein import Protein
 from ..support.files import PathLike, atomic_path, stem
 
 
 def write_protein(protein: Protein, path: PathLike, b_factors: ArrayLike = 0.0) -> None:
-    """Write the protein's heavy atoms. `b_factors` is one value, or one for each residue."""
-    write_atoms(protein_atoms(protein, b_factors), path)
+    """Write the heavy atoms, surroundings and cell. `b_factors` is one value, or one a residue."""
+    write_atoms(all_atoms(protein, b_factors), path)
 
 
 def write_atoms(atoms: AtomTable, path: PathLike) -> None:
@@ -42,6 +43,10 @@ def to_structure(atoms: AtomTable, name: str = "model") -> gemmi.Structure:
     structure = gemmi.Structure()
     structure.name = name
     structure.add_model(model)
+    # A cell says nothing true of coordinates that have left its frame.
+    if atoms.crystal and atoms.crystal.motion is None:
+        structure.cell = gemmi.UnitCell(*atoms.crystal.cell)
+        structure.spacegroup_hm = atoms.crystal.space_group
     return structure
 
 
@@ -58,8 +63,8 @@ def _residue(atoms: AtomTable, rows: list[int], xyz: list[list[float]]) -> gemmi
         atom = gemmi.Atom()
         atom.name, atom.altloc = atoms.name[row], atoms.altloc[row] or "\0"
         atom.pos, atom.occ = gemmi.Position(*xyz[row]), atoms.occupancy[row]
-        element = atoms.element[row] if atoms.element else atom.name.lstrip("0123456789")[:1]
-        atom.element = gemmi.Element(element)
+        given = atoms.element[row] if atoms.element else ""
+        atom.element = gemmi.Element(element_of(residue.name, atom.name, given) or given)
         atom.b_iso = atoms.b_factor[row] if atoms.b_factor else 0.0
         atom.charge = atoms.charge[row] if atoms.charge else 0
         residue.add_atom(atom)

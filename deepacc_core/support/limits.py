@@ -6,6 +6,7 @@ from ..errors import DeepaccError
 
 MAX_FILE_BYTES = 256 * 2**20  # after decompression
 MAX_FILE_LINES = 5_000_000
+LARGEST_COORDINATE = 1e6  # Å
 MAX_CHAIN_RESIDUES = 4_000
 MAX_RESIDUES = 100_000
 MAX_PAIRS = 30_000 * MAX_CHAIN_RESIDUES  # a prediction holds 32 bytes for each pair in a chain

@@ -1,49 +1,55 @@
+"""Residues are put in the order of their bonds once, on reading."""
+
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deepacc_core import compare, predict, rank
-from deepacc_core.molecule.bonded_order import bonded_order, reordered_chain
-from deepacc_core.molecule.protein import Protein
+from deepacc_core import Prediction, Protein, predict
+from deepacc_core.atoms import assemble, build_protein, protein_atoms
+from deepacc_core.prediction.npz import to_arrays
+
+SORTED = np.r_[0, 4, 1, 5, 2, 6, 3, 7:40, 48:60, 40:48, 60:99]
+
+
+def listed_as(chain, listed):
+    return protein_atoms(Protein("listed", (chain.take(listed),)))
 
 
 @given(listed=st.permutations(range(12)))
 def test_the_bonds_give_the_order_back(example_protein, listed):
-    listed = np.array(listed)
-    assert listed[bonded_order(reordered_chain(example_protein.chains[0], listed))].tolist() == [
-        *range(12)
-    ]
+    chain = example_protein.chains[0]
+    atoms = listed_as(chain, listed)
+    protein, residue_of_atom, slot_of_atom = assemble("p", atoms)
+    assert protein.residues == chain.residues[:12]
+    np.testing.assert_array_equal(protein.xyz, chain.xyz[:12])
+    np.testing.assert_array_equal(protein.xyz[residue_of_atom, slot_of_atom], atoms.xyz)
 
 
 def test_stretches_with_no_bond_between_them_stay_as_listed(example_protein):
-    chain = reordered_chain(example_protein.chains[0], np.r_[50:60, 0:10, 20:30])
-    assert bonded_order(chain).tolist() == [*range(30)]
+    chain, listed = example_protein.chains[0], np.r_[50:60, 0:10, 20:30]
+    protein = build_protein("p", listed_as(chain, listed))
+    assert protein.residues == chain.take(listed).residues
+    assert protein.file_order is None
 
 
-def test_a_chain_sorted_against_its_bonds_scores_the_same(example_protein):
-    chain, listed = example_protein.chains[0], np.r_[0, 4, 1, 5, 2, 6, 3, 7:99]
-    shuffled = reordered_chain(chain, listed)
-    clean, found = (predict(Protein("p", (one,))).chains[0] for one in (chain, shuffled))
-    assert found.residues == shuffled.residues
-    np.testing.assert_array_equal(found.lddt, clean.lddt[listed])
-    np.testing.assert_array_equal(found.estogram, clean.estogram[:, listed][:, :, listed])
-
-
-def clean_and_sorted(chain):
-    listed = np.r_[0, 4, 1, 5, 2, 6, 3, 7:40, 48:60, 40:48, 60:99]
-    return Protein("clean", (chain,)), Protein("sorted", (reordered_chain(chain, listed),)), listed
-
-
-def test_a_sorted_chain_matches_its_reference_in_full(example_protein):
-    clean, shuffled, listed = clean_and_sorted(example_protein.chains[0])
-    for found in (compare(shuffled, clean), compare(clean, shuffled)):
-        assert (found.matched, found.identity, found.gdt_ts, found.global_lddt) == (99, 1, 1, 1)
-    laid_out = compare(shuffled, clean).chains[0].reference_xyz
-    np.testing.assert_array_equal(laid_out, clean.chains[0].xyz[listed])
-
-
-def test_a_sorted_chain_ranks_as_the_clean_one(example_protein):
-    clean, shuffled, _ = clean_and_sorted(example_protein.chains[0])
-    first, second = rank([clean, shuffled], extras=()).models
-    assert (second.coverage, second.gdt_ts, second.duplicate_of) == (1, first.gdt_ts, first.name)
-    np.testing.assert_array_equal(first.residue_lddt, second.residue_lddt)
+@pytest.mark.parametrize("kind", ["format 1", "format 1, renumbered", "DeepAccNet"])
+def test_a_prediction_stored_in_file_order_opens(example_protein, fake_predictor, tmp_path, kind):
+    chain = example_protein.chains[0]
+    arrays = to_arrays(predict(Protein("p", (chain.take(SORTED),))))
+    del arrays["fingerprint"], arrays["notes"]
+    arrays["format_version"] = np.array(1)
+    if kind == "DeepAccNet":
+        arrays = {name: arrays[name] for name in ("lddt", "estogram", "mask")}
+    np.savez(tmp_path / "old.npz", **arrays)
+    atoms = listed_as(chain, SORTED)
+    if "renumbered" in kind:
+        atoms = replace(atoms, number=np.add(atoms.number, 100))
+    protein = build_protein("p", atoms)
+    opened = Prediction.load(tmp_path / "old.npz", protein).chains[0]
+    back = np.argsort(SORTED)
+    assert opened.residues == protein.residues
+    np.testing.assert_array_equal(opened.lddt, arrays["lddt"][back])
+    np.testing.assert_array_equal(opened.estogram, arrays["estogram"][:, back][:, :, back])

@@ -88,7 +88,7 @@ def test_deepaccnet_files_open_in_either_axis_order(length, axes, atom_lines, wr
 
 def test_a_prediction_for_another_sequence_is_refused(atom_lines, write, tmp_path):
     invented(read_protein(write(atom_lines("A", 1, 9)))).save(tmp_path / "a.npz")
-    with pytest.raises(DeepaccError, match="it has PRO where model has GLN A:2"):
+    with pytest.raises(DeepaccError, match="prediction has PRO where model has GLN A:2"):
         Prediction.load(tmp_path / "a.npz", read_protein(write(atom_lines("A", 2, 10))))
 
 

@@ -5,7 +5,6 @@ import pytest
 from scipy.spatial import cKDTree
 
 from deepacc_core.comparison.lddt import beta_lddt
-from deepacc_core.molecule.bonded_order import reordered_chain
 from deepacc_core.molecule.geometry import length
 from deepacc_core.molecule.protein import Protein, virtual_beta_carbons
 from deepacc_core.structure import write_protein
@@ -69,9 +68,9 @@ def test_pulling_and_scattering_move_whole_residues_and_leave_most(library, way,
 
 def test_relaxing_gives_a_folder_of_mended_models(tmp_path, run_cli, example_protein):
     pytest.importorskip("deepacc_core.refinement.tmol_engine", exc_type=ImportError)
-    native = reordered_chain(example_protein.chains[0], np.arange(8, 24))
+    native = example_protein.chains[0].take(np.arange(8, 24))
     noise = np.random.default_rng(0).normal(0, 0.15, native.xyz.shape).astype(np.float32)
-    model = reordered_chain(replace(native, xyz=native.xyz + noise), np.r_[0:4, 8:16, 4:8])
+    model = replace(native, xyz=native.xyz + noise).take(np.r_[0:4, 8:16, 4:8])
     for chain, path in ((native, "native"), (model, "models/m")):
         write_protein(Protein("t", (chain,)), tmp_path / f"in/t/{path}.pdb")
     assert run_cli("decoys", tmp_path / "in", "-o", tmp_path / "out", "--relax")[0] == 0
