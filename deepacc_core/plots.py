@@ -1,32 +1,68 @@
-"""The error map and the lDDT profile, drawn on any matplotlib figure."""
+"""The error map, the lDDT profile and its tracks, drawn on any matplotlib figure."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import Colormap, FuncNorm, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .molecule.protein import Residue
-from .prediction.types import Prediction, block_map
+from .prediction.blocks import BlockMap
+from .prediction.types import Prediction
 from .support.files import PathLike, atomic_path
 
 if TYPE_CHECKING:
     from .comparison import Comparison
 
-ERROR_LIMIT = 10.0  # Å at the ends of the colour scale, the same for every structure
-ERROR_COLOURS = colormaps["RdBu_r"].with_extremes(bad="0.85")
-ERROR_LABEL = "Distance error (Å): blue too close, red too far"
 MAP_PIXELS = 2000  # longer maps show every n-th residue, which bounds their memory
+PLDDT_COLOUR = "#8e5bb5"
+_BLANK = "#e2e5ea"
+_TRACK_COLOURS = LinearSegmentedColormap.from_list("track", ["#f3f5f7", "#f2b46b", "#b5281a"])
+_MOST_NAMED = 4  # chains whose scores fit in a line
+
+
+class Scale(NamedTuple):
+    """A map's colours. Its ticks are evenly spaced on the colour bar, whatever their values."""
+
+    title: str
+    colours: Colormap
+    ticks: Sequence[float]
+    halves: Sequence[str] = ()  # the words beside the bar's lower and upper half
+
+    def rgba(self, values: ArrayLike) -> NDArray[np.uint8]:
+        """The colours (..., 4) of values; grey for NaN."""
+        return self.colours.with_extremes(bad=_BLANK)(self.shades(values), bytes=True)
+
+    def shades(self, values: ArrayLike) -> NDArray[np.float64]:
+        """Where values lie on the colour bar, from 0 to 1."""
+        return np.interp(np.asarray(values), self.ticks, np.linspace(0, 1, len(self.ticks)))
+
+    def values(self, shades: ArrayLike) -> NDArray[np.float64]:
+        """The inverse of `shades`."""
+        return np.interp(np.asarray(shades), np.linspace(0, 1, len(self.ticks)), self.ticks)
+
+
+# The ticks follow the estogram's bins, and are the same for every structure.
+ERROR_SCALE = Scale(
+    "Expected error (Å)",
+    colormaps["RdBu_r"],
+    (-10, -4, -2, -1, 0, 1, 2, 4, 10),
+    ("too close", "too far"),
+)
+# A mean this small lies inside the estogram's middle bin, so its sign is given no verdict.
+STRETCHED_SCALE = ERROR_SCALE._replace(ticks=(-1, -0.5, -0.25, 0, 0.25, 0.5, 1), halves=())
+TRUE_ERROR_SCALE = ERROR_SCALE._replace(title="True error (Å)")
 
 
 def label_residues(axis: Axis, residues: Sequence[Residue]) -> None:
@@ -48,61 +84,123 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def draw_error_map(axes: Axes, errors: NDArray[np.float32], prediction: Prediction) -> AxesImage:
-    """Draw a map of signed errors that spans the residues of a prediction. NaN is grey."""
+def draw_colour_bar(bar: Axes, scale: Scale, **font: Any) -> None:
+    """Fill narrow, upright axes with a scale."""
+    ramp = np.linspace(0, 1, 256)[:, None]
+    bar.imshow(ramp, scale.colours, origin="lower", extent=(0, 1, 0, 1), aspect="auto")
+    sign = "+" if scale.ticks[0] < 0 else ""
+    labels = [f"{tick:{sign}g}".replace("-", "−") if tick else "0" for tick in scale.ticks]
+    bar.yaxis.tick_right()
+    bar.set_xticks([])
+    bar.set_yticks(np.linspace(0, 1, len(labels)), labels)
+    beside = 3.1 * font.get("fontsize", 10)
+    for height, text in zip((0.25, 0.75), scale.halves, strict=False):
+        bar.annotate(
+            text, (1, height), (beside, 0), textcoords="offset points",
+            ha="center", va="center", rotation=90, **font,
+        )  # fmt: skip
+
+
+def draw_error_map(
+    axes: Axes, errors: NDArray[np.float32], prediction: Prediction, scale: Scale = ERROR_SCALE
+) -> AxesImage:
+    """Draw a square of signed errors that spans the residues of a prediction. NaN is grey."""
     residues = prediction.residues
     end = len(residues) - 0.5
-    image = axes.imshow(
-        errors, ERROR_COLOURS, vmin=-ERROR_LIMIT, vmax=ERROR_LIMIT, extent=(-0.5, end, end, -0.5)
-    )
+    norm = FuncNorm((scale.shades, scale.values), scale.ticks[0], scale.ticks[-1])
+    colours = scale.colours.with_extremes(bad=_BLANK)
+    image = axes.imshow(errors, colours, norm, extent=(-0.5, end, end, -0.5))
     for part in prediction.chain_slices[1:]:
         axes.axhline(part.start - 0.5, color="0.3", linewidth=0.6)
         axes.axvline(part.start - 0.5, color="0.3", linewidth=0.6)
     for axis in (axes.xaxis, axes.yaxis):
         label_residues(axis, residues)
-    axes.set(xlabel="Residue", ylabel="Residue")
+    axes.set(xlabel="Residue", ylabel="Residue", title=scale.title)
     return image
 
 
-def draw_profile(axes: Axes, prediction: Prediction, comparison: Comparison | None = None) -> None:
-    """Draw each residue's predicted Cβ lDDT, and the true one if there is a comparison."""
-    curves = [("Predicted", prediction.lddt, prediction.global_lddt, "#0072b2")]
-    if comparison is not None:
-        curves.append(("True", comparison.lddt, comparison.global_lddt, "#222222"))
+def draw_map(axes: Axes, prediction: Prediction, stretch: bool = False) -> None:
+    """Draw the expected errors, within chains and between those that touch, with a colour bar.
+
+    `stretch` ends the scale at 1 Å, which suits a good structure.
+    """
+    scale = STRETCHED_SCALE if stretch else ERROR_SCALE
+    draw_error_map(axes, _thinned(BlockMap.of(prediction)), prediction, scale)
+    draw_colour_bar(axes.inset_axes((1.03, 0, 0.035, 1)), scale)
+
+
+def broken_at_chains(values: ArrayLike, prediction: Prediction) -> NDArray[np.float64]:
+    """Per-residue values with NaN between chains, where a line should break."""
     starts = [part.start for part in prediction.chain_slices[1:]]
-    positions = np.insert(np.arange(len(prediction.lddt), dtype=float), starts, np.nan)
-    for name, values, mean, colour in curves:
-        values = np.insert(values, starts, np.nan)
-        axes.plot(positions, values, color=colour, linewidth=1.3, label=f"{name} (mean {mean:.2f})")
-    for start in starts:
-        axes.axvline(start - 0.5, color="0.3", linewidth=0.6)
-    axes.set(xlim=(-0.5, len(prediction.lddt) - 0.5), ylim=(0, 1.02))
-    axes.set(xlabel="Residue", ylabel="Cβ lDDT")
+    return np.insert(np.asarray(values, float), starts, np.nan)
+
+
+def draw_profile(axes: Axes, prediction: Prediction, comparison: Comparison | None = None) -> None:
+    """Draw each residue's predicted Cβ lDDT, beside pLDDT and the truth where those are known."""
+    curves = [("Predicted", prediction.lddt, "#0072b2", 1.4)]
+    if prediction.plddt is not None:
+        curves.append(("pLDDT", prediction.plddt, PLDDT_COLOUR, 0.9))
+    if comparison is not None:
+        curves.append(("True", comparison.lddt, "#222222", 1.1))
+    size = len(prediction.lddt)
+    positions = broken_at_chains(np.arange(size), prediction)
+    for name, values, colour, width in curves:
+        label = f"{name} (mean {np.nanmean(values):.2f})"
+        line = broken_at_chains(values, prediction)
+        axes.plot(positions, line, color=colour, linewidth=width, label=label)
+    for part in prediction.chain_slices[1:]:
+        axes.axvline(part.start - 0.5, color="0.3", linewidth=0.6)
+    axes.set(xlim=(-0.5, size - 0.5), ylim=(0, 1.02), xlabel="Residue", ylabel="Cβ lDDT")
     label_residues(axes.xaxis, prediction.residues)
     axes.grid(axis="y", color="0.9")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, borderaxespad=0)
+
+
+def draw_tracks(axes: Axes, tracks: Mapping[str, NDArray[np.floating]]) -> None:
+    """Draw a named strip for each track, with residue i centred on coordinate i.
+
+    A track's values run from 0 (fine: pale) to 1 (bad: dark red); NaN is left white.
+    """
+    rows = np.array(list(tracks.values()), float)
+    extent = (-0.5, rows.shape[1] - 0.5, len(rows) - 0.5, -0.5)
+    axes.imshow(
+        rows, _TRACK_COLOURS, vmin=0, vmax=1, extent=extent, aspect="auto", interpolation="nearest"
+    )
+    axes.hlines(np.arange(1, len(rows)) - 0.5, *extent[:2], "white", linewidth=1.2)
+    axes.set_yticks(range(len(rows)), list(tracks))
+    axes.tick_params(axis="y", length=0)
+
+
+def describe_chains(prediction: Prediction) -> str:
+    """A line of the chains' scores and a line of the interfaces'; "" for a single chain."""
+    if len(prediction.chains) == 1:
+        return ""
+    names = [chain.residues[0].chain or "–" for chain in prediction.chains]
+    chains = [(float(each.lddt.mean()), names[k]) for k, each in enumerate(prediction.chains)]
+    interfaces = [
+        (each.lddt, "–".join(names[k] for k in each.chains)) for each in prediction.interfaces
+    ]
+    lines = []
+    for title, scores in (("Chains", chains), ("Interfaces", interfaces)):
+        if len(scores) > _MOST_NAMED:
+            title, scores = f"{title}, lowest of {len(scores)}", sorted(scores)[:_MOST_NAMED]
+        if scores:
+            lines.append(f"{title}: " + ", ".join(f"{name} {lddt:.2f}" for lddt, name in scores))
+    return "\n".join(lines)
 
 
 def draw_prediction(
     figure: Figure, prediction: Prediction, comparison: Comparison | None = None
 ) -> None:
     """The expected error map over the lDDT profile, beside the true ones if they are known."""
-    step = -(-len(prediction.lddt) // MAP_PIXELS)
-    blocks = {"Expected error": (chain.expected_error() for chain in prediction.chains)}
+    grid = figure.add_gridspec(2, 1 if comparison is None else 2, height_ratios=[3, 1])
+    draw_map(figure.add_subplot(grid[0, 0]), prediction)
     if comparison is not None:
-        blocks["True error"] = (chain.error_map() for chain in comparison.chains)
-    grid = figure.add_gridspec(2, len(blocks), height_ratios=[3, 1])
-    map_axes = [figure.add_subplot(grid[0, column]) for column in range(len(blocks))]
-    for axes, (title, maps) in zip(map_axes, blocks.items(), strict=True):
-        # Copied, so that each chain's full map can be freed before the next is made.
-        thinned = [
-            errors[-part.start % step :: step, -part.start % step :: step].copy()
-            for errors, part in zip(maps, prediction.chain_slices, strict=True)
-        ]
-        image = draw_error_map(axes, block_map(thinned), prediction)
-        axes.set_title(title)
-    figure.colorbar(image, ax=map_axes, label=ERROR_LABEL, extend="both", shrink=0.9)
+        errors = _thinned(BlockMap.of_truth(comparison))
+        draw_error_map(figure.add_subplot(grid[0, 1]), errors, prediction, TRUE_ERROR_SCALE)
     draw_profile(figure.add_subplot(grid[1, :]), prediction, comparison)
+    if scores := describe_chains(prediction):
+        figure.supxlabel(plain(scores), fontsize="medium")
 
 
 def save_plot(
@@ -116,3 +214,12 @@ def save_plot(
         figure.suptitle(plain(title))
     with atomic_path(path) as temporary:
         figure.savefig(temporary, dpi=130, format=Path(path).suffix[1:] or "png")
+
+
+def _thinned(errors: BlockMap) -> NDArray[np.float32]:
+    size = int(errors.starts[-1])
+    residues = np.arange(0, size, -(-size // MAP_PIXELS))
+    return errors.sample(residues, residues)
+
+
+ERROR_COLOURS, ERROR_LIMIT = ERROR_SCALE.colours, 10.0
