@@ -49,7 +49,10 @@ def _install_bundle(folder: Path, executable: str | None) -> None:
     by_hand = f"To finish, type this in ChimeraX and restart it: {command}"
     if executable is None:
         print(f"ChimeraX was not found, so the bundle is not installed yet.\n{by_hand}")
-    elif subprocess.run([executable, "--nogui", "--exit", "--cmd", command]).returncode:
+        return
+    # Outside safe mode ChimeraX puts off replacing a bundle that it has loaded, and without
+    # `exit true` it logs a failure but ends with status 0.
+    options = ["--nogui", "--safemode", "--exit", "--cmd", f"{command} exit true"]
+    if subprocess.run([executable, *options]).returncode:
         raise DeepaccError(f"{executable} did not install the bundle. {by_hand}")
-    else:
-        print("Installed the bundle. Restart ChimeraX.")
+    print("Installed the bundle. Restart ChimeraX.")

@@ -35,7 +35,7 @@ def test_install_hands_the_folder_to_chimerax_and_reports_its_failure(run_cli, t
     command = f'devel install "{folder}"'
     assert status == 1 and command in error
     arguments = (tmp_path / "chimerax.arguments").read_text().splitlines()
-    assert arguments == ["--nogui", "--exit", "--cmd", command]
+    assert arguments == ["--nogui", "--safemode", "--exit", "--cmd", f"{command} exit true"]
 
 
 def test_install_leaves_a_folder_of_the_users_alone(run_cli, tmp_path):
