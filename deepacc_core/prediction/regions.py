@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
+from ..molecule.geometry import peptide_bonds
+from ..molecule.protein import Protein, Residue, consecutive_slices
 from .types import ChainPrediction
 
 SOUND_LDDT = 0.75  # a residue whose smoothed lDDT reaches this is never marked
@@ -32,10 +36,12 @@ def smoothed(values: NDArray[np.float32]) -> NDArray[np.float32]:
     return ((totals[stops] - totals[starts]) / (stops - starts)).astype(np.float32)
 
 
-def runs(marked: NDArray[np.bool_]) -> list[range]:
-    """The unbroken stretches of True."""
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
-    return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
+def runs(marked: NDArray[np.bool_], joined: NDArray[np.bool_] | None = None) -> list[range]:
+    """The stretches of True, cut wherever `joined` (L - 1) does not join a place to the next."""
+    continues = marked[1:] & marked[:-1] & (True if joined is None else joined)
+    starts = np.flatnonzero(marked & ~np.append(False, continues))
+    stops = np.flatnonzero(marked & ~np.append(continues, False)) + 1
+    return list(map(range, starts.tolist(), stops.tolist()))
 
 
 def _tidied(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -59,13 +65,18 @@ def unreliable_residues(prediction: ChainPrediction, dynamic: bool = False) -> N
     The static definition aims at 10-20% of the chain. The dynamic one aims at a band as wide that
     starts at 20% for a good model and at 40% for a poor one.
     """
-    accuracy = long_range_accuracy(prediction)
+    return _least_accurate(long_range_accuracy(prediction), prediction.lddt, dynamic)
+
+
+def _least_accurate(
+    accuracy: NDArray[np.float32], lddt: NDArray[np.float32], dynamic: bool
+) -> NDArray[np.bool_]:
     lowest_share = 0.1
     if dynamic:
         lowest_share = float(np.clip(0.2 + 0.2 * (0.55 - accuracy.mean()) / 0.3, 0.2, 0.4))
     wanted = (lowest_share + 0.05) * len(accuracy)
     worst_first = np.argsort(smoothed(accuracy), kind="stable")
-    worst_first = worst_first[smoothed(prediction.lddt)[worst_first] < SOUND_LDDT]
+    worst_first = worst_first[smoothed(lddt)[worst_first] < SOUND_LDDT]
 
     marked = np.zeros(len(accuracy), bool)
     best = marked.copy()
@@ -80,5 +91,31 @@ def unreliable_residues(prediction: ChainPrediction, dynamic: bool = False) -> N
 
 
 def unreliable_regions(prediction: ChainPrediction, dynamic: bool = False) -> list[range]:
-    """`unreliable_residues` as ranges of positions in `prediction.residues`."""
-    return runs(unreliable_residues(prediction, dynamic))
+    """`unreliable_residues` as ranges of positions in `prediction.residues`.
+
+    A prediction has no coordinates, so a skip in the numbering is taken for a gap, and ends a range.
+    """
+    steps = np.diff([residue.number for residue in prediction.residues])
+    return runs(unreliable_residues(prediction, dynamic), (steps == 0) | (steps == 1))
+
+
+def unreliable_stretches(
+    protein: Protein, lddt: NDArray[np.float32], dynamic: bool = False
+) -> list[range]:
+    """The least accurate stretches as ranges of `protein.residues`, from their scores alone.
+
+    None spans a gap or a chain's end.
+    """
+    found = []
+    spans = consecutive_slices(map(len, protein.chains))
+    for chain, span in zip(protein.chains, spans, strict=True):
+        marked = _least_accurate(lddt[span], lddt[span], dynamic)
+        for run in runs(marked, peptide_bonds(chain.xyz)):
+            found.append(range(span.start + run.start, span.start + run.stop))
+    return found
+
+
+def selection_text(residues: Sequence[Residue], stretch: range) -> str:
+    """A stretch of one chain's residues as `refine` reads it, such as A:30-45."""
+    first, last = residues[stretch[0]], residues[stretch[-1]]
+    return first.label + f"-{last.number}{last.insertion}" * (len(stretch) > 1)
