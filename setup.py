@@ -12,18 +12,22 @@ VERSION = re.search(
 )
 README = ROOT / "README.md"
 
+# The PyMOL wheel's other builds lack libraries that they link to.
+PYMOL_LOADS = 'sys_platform == "linux" and platform_machine == "x86_64"'
+HAS_TMOL = 'sys_platform == "linux" or (sys_platform == "darwin" and platform_machine == "arm64")'
+HAS_TORCH = 'sys_platform != "darwin" or platform_machine != "x86_64"'
+
 EXTRAS = {
     # Later PyQt5 releases crash on PyMOL's first window.
-    "pymol": ["pymol-open-source==3.2.0a0", "PyQt5==5.15.11"],
-    "refine": ["tmol>=0.2,<0.3"],
-    "language": ["transformers>=4.45"],
+    "pymol": [f"pymol-open-source==3.2.0a0; {PYMOL_LOADS}", f"PyQt5==5.15.11; {PYMOL_LOADS}"],
+    "refine": [f"tmol>=0.2,<0.3; {HAS_TMOL}"],
+    "language": [f"transformers>=4.45; {HAS_TORCH}"],
     "dask": ["distributed>=2024.8"],
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 EXTRAS["test"] = [
     "pytest>=8",
     "hypothesis",
-    "biotite>=1.2",
     "modelcif",
     "ruff",
     "mypy",
@@ -76,7 +80,8 @@ setup(
         "numpy>=1.24",
         "scipy>=1.11",
         "gemmi>=0.7.5",
-        "torch>=2.6",
+        "biotite>=1.2",
+        f"torch>=2.6; {HAS_TORCH}",
         "safetensors>=0.4",
         "matplotlib>=3.6",
         "tqdm>=4.60",

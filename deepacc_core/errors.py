@@ -9,6 +9,8 @@ def describe_error(error: BaseException) -> str:
     """One line about an error, for a user."""
     if isinstance(error, MemoryError):
         return "out of memory"
+    if isinstance(error, ModuleNotFoundError):
+        return f"this needs {error.name}, which is not installed; `deepacc check` lists the parts"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     kind = "" if isinstance(error, DeepaccError | OSError) else f"{type(error).__name__}: "

@@ -7,6 +7,7 @@ and `run(args)`. Modules whose names begin with an underscore are what they shar
 from __future__ import annotations
 
 import argparse
+import io
 import pkgutil
 import signal
 import sys
@@ -38,13 +39,16 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    # A pipe on Windows has a code page that lacks β and Å.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         args = build_parser(arguments[0].replace("-", "_")).parse_args(arguments)
         return int(args.run(args))
     except BrokenPipeError:
         return 141
-    except (DeepaccError, OSError, MemoryError) as error:
+    except (DeepaccError, OSError, MemoryError, ModuleNotFoundError) as error:
         print(f"deepacc: {describe_error(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -7,11 +7,15 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-
-from tqdm import tqdm
+from typing import TYPE_CHECKING, TextIO
 
 from ..errors import DeepaccError
-from ..support.progress import Progress
+from ..network.registry import DEFAULT_MODEL, NAMED_MODELS
+from ..support.files import check_outputs
+from ..support.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from ..atoms import AtomTable
 
 
 def positive_integer(text: str) -> int:
@@ -25,14 +29,28 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """Add `--model` and `--distogram`."""
     parser.add_argument(
         "--model",
-        default="standard",
-        help="standard (the default), language, published, or a path to weights",
+        default=DEFAULT_MODEL,
+        help=f"{', '.join(NAMED_MODELS)}, or a path to weights (default: %(default)s)",
     )
     parser.add_argument(
         "--distogram",
         type=Path,
         metavar="FILE",
         help="a trRosetta or AlphaFold distance prediction for the same sequence",
+    )
+
+
+def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add `--alone` and `--with-confidence`."""
+    parser.add_argument(
+        "--alone",
+        action="store_true",
+        help="score each chain by itself, without the other chains and the surroundings",
+    )
+    parser.add_argument(
+        "--with-confidence",
+        action="store_true",
+        help="also read the maker's confidence (pLDDT, 0-1 or 0-100) from the B-factor column",
     )
 
 
@@ -51,24 +69,53 @@ def add_executor_arguments(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A Progress that draws on standard error when that is a terminal."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from tqdm import tqdm
+
     layout = "{percentage:3.0f}%|{bar:25}| {elapsed}<{remaining} {desc}"
-    with tqdm(total=1.0, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
+    with tqdm(total=1.0, bar_format=layout, leave=False, miniters=0) as bar:
 
         def report(fraction: float, message: str) -> None:
-            bar.set_description_str(message, refresh=False)
+            # The first step is shown at once, since it may be long before the next report.
+            bar.set_description_str(message, refresh=not bar.desc)
             bar.update(min(fraction, 1.0) - bar.n)
 
         yield report
 
 
-def say(line: str) -> None:
+def say(line: str, stream: TextIO | None = None) -> None:
     """Print a line without breaking a progress bar."""
-    tqdm.write(line, file=sys.stdout)
+    if bars := sys.modules.get("tqdm"):
+        bars.tqdm.write(line, file=stream or sys.stdout)
+    else:
+        print(line, file=stream)
 
 
 def warn(message: str) -> None:
     """As `say`, on standard error."""
-    tqdm.write(f"deepacc: {message}", file=sys.stderr)
+    say(f"deepacc: {message}", sys.stderr)
+
+
+def add_frame_argument(parser: argparse.ArgumentParser) -> None:
+    """Add `--frame`, for `read_frame`."""
+    parser.add_argument(
+        "--frame",
+        type=positive_integer,
+        metavar="N",
+        help="which of the file's models to read, counted from 1 (default: the first)",
+    )
+
+
+def read_frame(path: Path, frame: int | None, option: str = "--frame") -> AtomTable:
+    """The atoms of one model of a file. If it has several and none was chosen, say so."""
+    from ..structure import model_atoms, read_structure
+
+    structure = read_structure(path)
+    if frame is None and len(structure) > 1:
+        warn(f"{path}: took model 1 of {len(structure)}; {option} N takes another")
+    return model_atoms(path, structure, frame or 1)
 
 
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
@@ -83,8 +130,6 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def check_weights_output(output: Path, inputs: Sequence[Path]) -> None:
-    from ..support.files import check_outputs
-
     if output.suffix != ".safetensors":
         raise DeepaccError(f"{output} must end in .safetensors")
     check_outputs([(output, "weights")], inputs)

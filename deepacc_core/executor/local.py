@@ -22,6 +22,8 @@ from ..errors import DeepaccError
 from .base import Executor, Item, Value
 
 ATTEMPTS = 3
+WORKERS_ON_A_CARD = 4  # each holds a CUDA context and its own weights; further ones use the CPU
+_WITHOUT_CARD = {"DEEPACC_DEVICE": "cpu", "CUDA_VISIBLE_DEVICES": "-1"}
 # Ctrl-C reaches the whole process group; the parent alone answers it.
 _START = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
@@ -41,6 +43,7 @@ class LocalProcesses(Executor):
         self.workers = workers
         self._threads = ThreadPoolExecutor(workers)
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
+        self._places: dict[int, int] = {}
         self._lock = threading.Lock()
         self._closed = False
 
@@ -76,14 +79,19 @@ class LocalProcesses(Executor):
             if thread in self._processes and self._processes[thread].poll() is not None:
                 _end(self._processes.pop(thread))
             if thread not in self._processes:
-                threads = str(max(available_cores() // self.workers, 1))
+                place = self._places.setdefault(thread, len(self._places))
                 self._processes[thread] = subprocess.Popen(
                     [sys.executable, "-P", "-c", _START, *sys.path],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    env={"OMP_NUM_THREADS": threads, "NUMBA_NUM_THREADS": threads, **os.environ},
+                    env=self._variables(place),
                 )
             return self._processes[thread]
+
+    def _variables(self, place: int) -> dict[str, str]:
+        threads = str(max(available_cores() // self.workers, 1))
+        variables = {"OMP_NUM_THREADS": threads, "NUMBA_NUM_THREADS": threads, **os.environ}
+        return variables if place < WORKERS_ON_A_CARD else variables | _WITHOUT_CARD
 
     def close(self) -> None:
         with self._lock:

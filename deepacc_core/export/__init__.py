@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..atoms import AtomTable
 from ..molecule.protein import Protein
 from ..prediction import Prediction
-from ..support.files import PathLike
+from ..support.files import PathLike, check_outputs
 from .formats import FORMATS, format_of
 
 __all__ = ["FORMATS", "export"]
@@ -19,12 +19,17 @@ def export(
     *,
     target: str | None = None,
     author: str | None = None,
+    frame: int = 1,
 ) -> None:
     """Write a structure's prediction, atomically, in one of `FORMATS` (default: by the suffix).
 
-    `target` and `author` fill the header of a CASP file. A prediction that was made for another
-    structure is refused.
+    `target` and `author` fill the header of a CASP file. `frame` picks one of a file's models,
+    counted from 1. A prediction that was made for other residues or coordinates is refused.
     """
+    from .scored import join
     from .writers import write
 
-    write(structure, prediction, path, format_of(path, format), target, author)
+    format = format_of(path, format)
+    source = None if isinstance(structure, AtomTable | Protein) else structure
+    check_outputs([(path, FORMATS[format].kind)], [source])
+    write(join(structure, prediction, frame), path, format, target, author)

@@ -1,4 +1,4 @@
-"""CASP's QA format: QMODE 1, and QMODE 2 as it was up to CASP14."""
+"""CASP's QA format: QMODE 1 as it has been since CASP15, and QMODE 2 as it was up to CASP14."""
 
 from __future__ import annotations
 
@@ -18,11 +18,15 @@ ERRORS_IN_A_LINE = 15
 
 
 class Estimate(NamedTuple):
-    """`lddt` has one value for each residue of the target, NaN where the model lacks it."""
+    """`lddt` has one value for each residue of the target, NaN where the model lacks it.
+
+    `interface` is the score of a complex's interfaces, 0-1; None if it has none.
+    """
 
     model: str
     score: float
     lddt: NDArray[np.float32] | None = None
+    interface: float | None = None
 
 
 def qa_text(
@@ -35,13 +39,16 @@ def qa_text(
         f"AUTHOR {_one_word(author or NO_AUTHOR)}",
         f"REMARK Global score: {meaning}",
         *(["REMARK Residue errors in Angstroms: 1.5 exp(4 (0.7 - lDDT))"] if mode == 2 else []),
+        *(["REMARK Interface score: predicted interface lDDT; X for none"] if mode == 1 else []),
         f"METHOD deepacc {__version__}",
         "MODEL 1",
         f"QMODE {mode}",
     ]
-    for model, score, lddt in estimates:
+    for model, score, lddt, interface in estimates:
         words = [_one_word(model), f"{score:.4f}"]
-        if mode == 2 and lddt is not None:
+        if mode == 1:
+            words.append("X" if interface is None or np.isnan(interface) else f"{interface:.4f}")
+        elif lddt is not None:
             words += ["X" if np.isnan(error) else f"{error:.1f}" for error in position_error(lddt)]
         for start in range(0, len(words), ERRORS_IN_A_LINE):
             lines.append(" ".join(words[start : start + ERRORS_IN_A_LINE]))

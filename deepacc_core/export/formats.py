@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import DeepaccError
+from ..support.compression import content_suffix, uncompressed_name
 from ..support.file_kinds import FileKind
 from ..support.files import PathLike
 
@@ -27,7 +28,7 @@ FORMATS = {
     "cif": Format("mmCIF with scores as B-factors", ".cif"),
     "modelcif": Format("ModelCIF with quality records", ".cif"),
     "defattr": Format("ChimeraX residue attribute", ".defattr"),
-    "casp1": Format("CASP QA, global score", ".qa"),
+    "casp1": Format("CASP QA, global and interface scores", ".qa"),
     "casp2": Format("CASP QA, with each residue's error", ".qa"),
     "mr": Format("Molecular-replacement model", ".pdb"),
 }
@@ -44,8 +45,7 @@ _BY_SUFFIX = {
 
 def format_of(path: PathLike, chosen: str | None = None) -> str:
     """The format to write. A choice that the file's name contradicts is refused."""
-    name, choices = Path(path).name.lower(), ", ".join(FORMATS)
-    implied = _BY_SUFFIX.get(Path(name.removesuffix(".gz")).suffix)
+    implied, choices = _BY_SUFFIX.get(content_suffix(path)), ", ".join(FORMATS)
     if chosen is None and implied is None:
         raise DeepaccError(f"{path}: the name does not tell the format; choose from {choices}")
     format = chosen or str(implied)
@@ -56,7 +56,7 @@ def format_of(path: PathLike, chosen: str | None = None) -> str:
         # Structures are read by their suffix; a search model may be of either kind.
         fits = implied == suffix[1:] or (format == "mr" and implied == "cif")
     else:
-        fits = implied not in ("pdb", "cif") and not name.endswith(".gz")
+        fits = implied not in ("pdb", "cif") and uncompressed_name(path) == Path(path)
     if not fits:
         raise DeepaccError(f"{path}: a file in the {format} format needs the suffix {suffix}")
     return format

@@ -81,7 +81,7 @@ def _description(structure: gemmi.Structure, scored: Scored) -> dict[str, Rows]:
         "pdbx_ordinal": 1,
         "name": "deepacc",
         "classification": "model quality assessment",
-        "description": f"Accuracy prediction with the {scored.network} network",
+        "description": f"Accuracy prediction with the {scored.prediction.model} network",
         "version": __version__,
         "type": "program",
     }

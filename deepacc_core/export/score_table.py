@@ -9,9 +9,11 @@ from itertools import chain
 from ..support.files import csv_text, spreadsheet_text
 
 
-def score_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def score_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ","
+) -> str:
     """Floats get four decimals; None and NaN an empty cell."""
-    return csv_text(map(_cell, row) for row in chain([header], rows))
+    return csv_text((map(_cell, row) for row in chain([header], rows)), delimiter)
 
 
 def _cell(value: object) -> str:

@@ -2,31 +2,18 @@
 
 from __future__ import annotations
 
-import gzip
-
-from ..atoms import AtomTable
-from ..molecule.protein import Protein
-from ..prediction import Prediction
 from ..structure import write_atoms, write_structure
-from ..support.files import PathLike, atomic_path, check_outputs, write_text
+from ..support.files import PathLike, write_text
 from . import casp
-from .formats import FORMATS
 from .model_cif import model_cif
-from .scored import Scored, join
+from .scored import Scored
 from .search_model import search_model
 from .tables import attribute_file, residue_table
 
 
 def write(
-    structure: PathLike | AtomTable | Protein,
-    prediction: Prediction,
-    path: PathLike,
-    format: str,
-    target: str | None,
-    author: str | None,
+    scored: Scored, path: PathLike, format: str, target: str | None, author: str | None
 ) -> None:
-    scored = join(structure, prediction)
-    check_outputs([(path, FORMATS[format].kind)], [scored.source])
     match format:
         case "csv":
             write_text(path, residue_table(scored))
@@ -37,10 +24,7 @@ def write(
         case "mr":
             write_atoms(search_model(scored.protein, scored.lddt), path)
         case "modelcif":
-            data = model_cif(scored).encode()
-            with atomic_path(path) as temporary:
-                zipped = temporary.suffix.lower() == ".gz"
-                temporary.write_bytes(gzip.compress(data) if zipped else data)
+            write_text(path, model_cif(scored))
         case "casp1" | "casp2":
             write_text(path, _casp_text(scored, int(format[-1]), target, author))
 
@@ -48,5 +32,7 @@ def write(
 def _casp_text(scored: Scored, mode: int, target: str | None, author: str | None) -> str:
     name = scored.protein.name
     lddt = casp.by_residue_number(scored.protein, scored.lddt) if mode == 2 else None
-    estimate = casp.Estimate(name, float(scored.lddt.mean()), lddt)
+    estimate = casp.Estimate(
+        name, float(scored.lddt.mean()), lddt, scored.prediction.interface_lddt
+    )
     return casp.qa_text([estimate], mode, "mean predicted C-beta lDDT", target or name, author)

@@ -14,6 +14,7 @@ from ..support.limits import LARGEST_COORDINATE, check_size
 from .atom_table import AtomTable
 from .bonded_order import bonded_order
 from .chains import split_chains
+from .periodic import made_whole
 from .protein import WATER, Chain, LeftOut, Protein, consecutive_slices
 from .residue_names import NUCLEOTIDES, PARENTS, WATERS
 from .residue_rows import ResidueRows, choose_atoms, group_residues
@@ -45,7 +46,7 @@ def build_protein(name: str, atoms: AtomTable) -> Protein:
 
 def assemble(name: str, atoms: AtomTable) -> Assembly:
     """As `build_protein`, with the way back from residues to the table's rows."""
-    atoms = _upper_case(atoms)
+    atoms = made_whole(_upper_case(atoms))
     xyz = np.asarray(atoms.xyz, np.float32).reshape(-1, 3)
     everything = group_residues(atoms)
     groups = _protein_chains(name, atoms, everything, xyz)

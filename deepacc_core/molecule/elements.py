@@ -48,7 +48,7 @@ def element_of(residue_name: str, name: str, given: str = "") -> str:
     letters = name.lstrip("0123456789")
     if residue_name in PARENTS and name in SLOTS[PARENTS[residue_name]]:
         return "SE" if name == "SE" else name[0]
-    if given not in ("", "X"):
+    if given not in ("", "X") and (letters[:2], given) != ("FE", "F"):
         return given
     if letters[:2] in _TWO_LETTERS or name == "SE":
         return letters[:2]

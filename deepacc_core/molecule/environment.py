@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from .residue import Residue
 
 LIGAND, METAL, NUCLEIC_ACID = range(3)
+LOOSEST_CRYSTAL = 75.0  # Å^3 a heavy atom, or 77% solvent; a P 1 cell with more is a box
 _SHORTEST_EDGE = 4.0  # Å; amyloid peptides stack at 4.7
 
 

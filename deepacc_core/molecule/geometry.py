@@ -5,23 +5,16 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..amino_acids import ATOM_NAMES, CA, C, N
+from ..amino_acids import ATOM_NAMES, CA, CHI_COUNTS, CHI_PATHS, C, N
 
 Floats = NDArray[np.floating]
 
 LONGEST_PEPTIDE_BOND = 2.5  # Å; past this, two residues are the ends of a chain break
 
-_CHI_PATHS = {
-    "C": "SG", "D": "CG OD1", "E": "CG CD OE1", "F": "CG CD1", "H": "CG ND1", "I": "CG1 CD1",
-    "K": "CG CD CE NZ", "L": "CG CD1", "M": "CG SD CE", "N": "CG OD1", "P": "CG CD",
-    "Q": "CG CD OE1", "R": "CG CD NE CZ", "S": "OG", "T": "OG1", "V": "CG1", "W": "CG CD1",
-    "Y": "CG CD1",
-}  # fmt: skip
-CHI_COUNTS = np.array([len(_CHI_PATHS.get(code, "").split()) for code in ATOM_NAMES])
 _CHI_SLOTS = np.array(
     [
-        [names.index(name) for name in f"N CA CB {_CHI_PATHS[code]} N N N".split()[:7]]
-        if code in _CHI_PATHS
+        [names.index(name) for name in f"N CA CB {CHI_PATHS[code]} N N N".split()[:7]]
+        if code in CHI_PATHS
         else [0] * 7
         for code, names in ATOM_NAMES.items()
     ]

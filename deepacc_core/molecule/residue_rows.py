@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import compress, count
+from operator import ne
 
 from ..amino_acids import UNKNOWN
 from .atom_table import AtomTable
@@ -10,7 +12,7 @@ from .residue import Residue
 from .residue_names import PARENTS, SLOTS, TERMINAL_OXYGENS
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class ResidueRows:
     """One residue's rows of an atom table, with all its conformers."""
 
@@ -29,12 +31,15 @@ class ResidueRows:
 
 def group_residues(atoms: AtomTable) -> list[ResidueRows]:
     """Group atoms into residues. A second CA under one number starts another residue."""
-    keys = list(zip(atoms.chain, atoms.segment, atoms.number, atoms.insertion, strict=True))
-    starts = [row for row in range(len(keys)) if row == 0 or keys[row] != keys[row - 1]]
+    columns = atoms.chain, atoms.segment, atoms.number, atoms.insertion
+    keys, following = (zip(*(each[skip:] for each in columns), strict=True) for skip in (0, 1))
+    starts = [0, *compress(count(1), map(ne, keys, following))] if len(atoms) else []
     sites: list[ResidueRows] = []
     latest: dict[tuple[str, str, int, str], ResidueRows] = {}
-    for start, stop in zip(starts, [*starts[1:], len(keys)], strict=False):
-        chain, segment, number, insertion = key = keys[start]
+    for start, stop in zip(starts, [*starts[1:], len(atoms)], strict=False):
+        chain, segment = atoms.chain[start], atoms.segment[start]
+        number, insertion = atoms.number[start], atoms.insertion[start]
+        key = chain, segment, number, insertion
         for rows in _residue_rows(atoms, start, stop):
             residue = Residue(chain, int(number), insertion, atoms.residue_name[rows[0]])
             earlier = latest.get(key)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from ..amino_acids import UNKNOWN
 from ..errors import DeepaccError
 from ..prediction.npz import open_npz
+from ..support.compression import DAMAGED_ARCHIVE, content_suffix, decompressed
 
 DISTANCE_EDGES = np.arange(4, 21, dtype=np.float32)
 DISTANCE_CENTRES = np.r_[3.5, DISTANCE_EDGES[:-1] + 0.5, 22].astype(np.float32)
@@ -22,6 +22,10 @@ DISTANCE_BINS = len(DISTANCE_CENTRES)
 TRROSETTA_EDGES = np.arange(2.5, 20.1, 0.5)
 ALPHAFOLD_ALPHABET = "ARNDCQEGHILKMFPSTWYVX"
 _READ = ("dist", "logits", "bin_edges", "aatype", "sequence")
+_JAX_BUILDERS = {
+    ("jax._src.array", "_reconstruct_array"),
+    ("jax._src.device_array", "reconstruct_device_array"),  # AlphaFold 2.2.4 to 2.3.1
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,7 @@ class _ArraysOnly(pickle.Unpickler):
     """AlphaFold writes pickles, and a pickle may name any function: allow only array builders."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == ("jax._src.array", "_reconstruct_array"):
+        if (module, name) in _JAX_BUILDERS:
             return _array_from_jax
         module = module.replace("numpy.core", "numpy._core")
         if (module, name) in {
@@ -70,9 +74,9 @@ class _ArraysOnly(pickle.Unpickler):
 
 
 def _contents(path: Path) -> Mapping[str, Any]:
-    if path.suffix in (".pkl", ".pickle"):
+    if content_suffix(path) in (".pkl", ".pickle"):
         with path.open("rb") as file:
-            result = _ArraysOnly(file).load()
+            result = _ArraysOnly(decompressed(file)).load()
         return {**result, **result.get("distogram", {})}
     with open_npz(path) as archive:
         return {name: archive[name] for name in _READ if name in archive}
@@ -84,7 +88,8 @@ def _bins(contents: Mapping[str, Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return np.roll(np.asarray(contents["dist"], np.float32), -1, -1), TRROSETTA_EDGES
     if "logits" in contents and "bin_edges" in contents:
         logits = np.asarray(contents["logits"], np.float32)
-        return softmax(logits, -1), np.asarray(contents["bin_edges"], float).ravel()
+        odds = np.exp(logits - logits.max(-1, keepdims=True))
+        return odds / odds.sum(-1, keepdims=True), np.asarray(contents["bin_edges"], float).ravel()
     raise ValueError("it has neither trRosetta's 'dist' nor AlphaFold's 'logits' and 'bin_edges'")
 
 
@@ -111,7 +116,7 @@ def read_distogram(path: Path, sequence: str) -> Distogram:
         TypeError,
         LookupError,
         AttributeError,
-        EOFError,
+        *DAMAGED_ARCHIVE,
         pickle.PickleError,
     ) as error:
         raise DeepaccError(f"{path} is not a distogram: {error}") from error

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -29,6 +30,18 @@ LANGUAGE_MODELS = {
     "150M": LanguageModel("facebook/esm2_t30_150M_UR50D", 640, 48),
 }
 DEFAULT_SIZE = "150M"
+# The networks were trained on what these very commits say.
+REVISIONS = {
+    "facebook/esm2_t12_35M_UR50D": "6fbf070e65b0b7291e7bbcd451118c216cff79d8",
+    "facebook/esm2_t30_150M_UR50D": "a695f6045e2e32885fa60af20c13cb35398ce30c",
+}
+_FILES = (
+    "config.json",
+    "vocab.txt",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "model.safetensors",
+)
 
 
 class SequenceEmbedding(NamedTuple):
@@ -36,32 +49,36 @@ class SequenceEmbedding(NamedTuple):
     pairs: NDArray[np.float16]  # (L, L, pair_channels): contact logit, then attention maps
 
 
-def _download(repository: str) -> tuple[Any, Any]:
+def _download(repository: str) -> str:
+    """The folder with the pinned files. Only those that the cache lacks contact the hub."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        paths = [
+            hf_hub_download(repository, name, revision=REVISIONS[repository]) for name in _FILES
+        ]
+    except Exception as error:  # each of the hub's transports has errors of its own
+        raise DeepaccError(
+            f"could not download {repository} from Hugging Face ({type(error).__name__}); "
+            "run again to fetch the rest"
+        ) from error
+    return os.path.dirname(paths[0])
+
+
+def _load(repository: str) -> tuple[Any, Any]:
     try:
         import transformers
     except ImportError as error:
         raise DeepaccError(
             "the language model needs transformers: install deepacc with its 'language' extra"
         ) from error
+    folder = _download(repository)
     transformers.logging.set_verbosity_error()
-
-    def load(offline: bool) -> tuple[Any, Any]:
-        options = {"add_pooling_layer": False, "attn_implementation": "eager"}
-        model = transformers.EsmModel.from_pretrained(
-            repository, local_files_only=offline, use_safetensors=True, **options
-        )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(repository, local_files_only=offline)
-        return tokenizer, model.eval()
-
-    # Once it is downloaded, nothing contacts the hub again.
     transformers.logging.disable_progress_bar()
-    with suppress(OSError):
-        return load(offline=True)
-    transformers.logging.enable_progress_bar()
-    try:
-        return load(offline=False)
-    except OSError as error:
-        raise DeepaccError(f"could not download {repository} from Hugging Face") from error
+    model = transformers.EsmModel.from_pretrained(
+        folder, use_safetensors=True, add_pooling_layer=False, attn_implementation="eager"
+    )
+    return transformers.EsmTokenizer.from_pretrained(folder), model.eval()
 
 
 def _without_average_product(maps: Tensor) -> Tensor:
@@ -75,14 +92,14 @@ class _Reader:
     """ESM-2, and the attention heads that its contact regression weighs."""
 
     def __init__(self, source: LanguageModel) -> None:
-        self.tokenizer, self.model = _download(source.repository)
+        self.tokenizer, self.model = _load(source.repository)
         regression, self.layers = self.model.contact_head.regression, self.model.encoder.layer
         weights = regression.weight[0].detach()
         self.weights, self.bias = weights.view(len(self.layers), -1), regression.bias.item()
-        telling = weights.abs().argsort(descending=True, stable=True)[: source.pair_channels - 1]
+        strongest = weights.abs().argsort(descending=True, stable=True)[: source.pair_channels - 1]
         self.channels = {
             divmod(head, self.weights.shape[1]): channel
-            for channel, head in enumerate(telling.tolist(), 1)
+            for channel, head in enumerate(strongest.tolist(), 1)
         }
         self.lock = threading.Lock()  # hooks belong to the model, not to one call
 

@@ -15,14 +15,14 @@ from ..errors import DeepaccError
 from ..molecule.protein import LeftOut, Protein, Residue, consecutive_slices
 from ..support.files import PathLike, atomic_path
 from ..support.limits import MAX_PAIRS
-from ..support.progress import Progress
+from ..support.progress import Progress, silent, stage
 from .estogram import BINS
 from .fitting import UNNAMED, MismatchError, fit_prediction
 from .maps import Drawn, Maps
 from .types import ChainPrediction, InterfacePrediction, Prediction
 
 FORMAT_VERSION = 2
-_MAX_BYTES = 33 * MAX_PAIRS
+_MAX_BYTES = 34 * MAX_PAIRS
 _RESIDUE_COLUMNS = ("chain", "number", "insertion", "name")
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -43,8 +43,18 @@ def has_maps(arrays: Arrays) -> bool:
     return any(name.startswith("estogram") for name in arrays)
 
 
-def to_arrays(prediction: Prediction, maps: bool = True) -> dict[str, NDArray[Any]]:
-    """The arrays of an npz file. Without `maps`, the per-residue scores alone."""
+def without_maps(arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """The small arrays alone; of an open file, the maps are not even read."""
+    return {name: arrays[name] for name in arrays if not name.startswith(("estogram", "mask"))}
+
+
+def to_arrays(
+    prediction: Prediction, maps: bool = True, progress: Progress = silent
+) -> dict[str, NDArray[Any]]:
+    """The arrays of an npz file. Without `maps`, the scores alone, and no map is drawn.
+
+    Interfaces whose maps would take the whole past `MAX_PAIRS` keep their scores alone.
+    """
     arrays = {
         "model": np.array(prediction.model),
         **common_arrays(prediction.lddt, [chain.residues for chain in prediction.chains]),
@@ -59,13 +69,31 @@ def to_arrays(prediction: Prediction, maps: bool = True) -> dict[str, NDArray[An
         arrays["interface_lddt"] = np.array(prediction.interface_lddt, np.float32)
         arrays["interface_chains"] = np.array([each.chains for each in interfaces])
         arrays["interface_lddts"] = np.array([each.lddt for each in interfaces], np.float32)
-    if maps:
-        count = len(prediction.chains)
-        blocks = {chain_suffix(k, count): chain.maps for k, chain in enumerate(prediction.chains)}
-        blocks |= {interface_suffix(each.chains): each.maps for each in interfaces}
-        for suffix, block in blocks.items():
-            for name, array in zip(("estogram", "mask"), block.draw(), strict=True):
-                arrays[name + suffix] = np.asarray(array, np.float16)
+    return arrays | _map_arrays(prediction, progress) if maps else arrays
+
+
+def _map_arrays(prediction: Prediction, progress: Progress) -> dict[str, NDArray[Any]]:
+    sizes = [len(chain) for chain in prediction.chains]
+    blocks = {chain_suffix(k, len(sizes)): each.maps for k, each in enumerate(prediction.chains)}
+    pairs = [size**2 for size in sizes]
+    room, dropped = MAX_PAIRS - sum(pairs), 0
+    for interface in prediction.interfaces:
+        area = sizes[interface.chains[0]] * sizes[interface.chains[1]]
+        if area > room:
+            dropped += 1
+            continue
+        blocks[interface_suffix(interface.chains)] = interface.maps
+        pairs.append(area)
+        room -= area
+    arrays = {}
+    shares = (np.cumsum([0, *pairs]) / sum(pairs)).tolist()
+    for index, (suffix, block) in enumerate(blocks.items()):
+        drawn = block.draw(stage(progress, *shares[index : index + 2]))
+        for name, array in zip(("estogram", "mask"), drawn, strict=True):
+            arrays[name + suffix] = np.asarray(array, np.float16)
+    if dropped:
+        note = f"the maps of {dropped} interfaces are past the size limit; their scores are kept"
+        arrays["notes"] = np.array(list(dict.fromkeys((*prediction.notes, note))), str)
     return arrays
 
 
@@ -97,13 +125,13 @@ def open_npz(path: PathLike) -> Iterator[Arrays]:
         raise DeepaccError(f"{path}: cannot be used: {error.args[0]}") from error
 
 
-def load(path: PathLike, protein: Protein | None = None) -> Prediction:
-    """Read a prediction with its maps. With `protein`, pass it through `fit_prediction`."""
+def load(path: PathLike, protein: Protein | None = None, maps: bool = True) -> Prediction:
+    """Read a prediction, or its scores alone. With `protein`, pass it through `fit_prediction`."""
     with open_npz(path) as arrays:
-        if "lddt" in arrays and not has_maps(arrays):
+        if maps and "lddt" in arrays and not has_maps(arrays):
             raise ValueError("it holds scores only, with no estogram")
         try:
-            return from_arrays(arrays, protein)
+            return from_arrays(arrays if maps else without_maps(arrays), protein)
         except MismatchError as error:
             raise ValueError(str(error)) from error
 

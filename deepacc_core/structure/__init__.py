@@ -1,7 +1,7 @@
-"""PDB and mmCIF files, through gemmi."""
+"""Structure files, crystal symmetry and density maps, through gemmi."""
 
 from .reading import (
-    atom_table,
+    model_atoms,
     model_protein,
     read_atoms,
     read_protein,
@@ -9,10 +9,12 @@ from .reading import (
     read_structure,
 )
 from .symmetry import symmetry_mates
+from .tables import atom_table
 from .writing import to_structure, write_atoms, write_protein, write_structure
 
 __all__ = [
     "atom_table",
+    "model_atoms",
     "model_protein",
     "read_atoms",
     "read_protein",

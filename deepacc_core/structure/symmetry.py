@@ -6,16 +6,15 @@ import gemmi
 import numpy as np
 from numpy.typing import NDArray
 
-from ..molecule.environment import NO_MATES, Crystal, Mates
+from ..molecule.environment import LOOSEST_CRYSTAL, NO_MATES, Crystal, Mates
 from ..molecule.geometry import Floats
 from ..molecule.neighbours import close_pairs, concatenated_ranges
 from ..molecule.protein import Protein
 
 Indices = NDArray[np.int64]
 
-CONTACT, CLASH, SAME_ATOM = 4.0, 2.0, 0.3  # Å
+CONTACT, CLASH, SAME_ATOM = 4.0, 2.3, 0.3  # Å
 _DENSEST = 15.0  # Å^3 a heavy atom; a crystal without solvent has about 17
-_LOOSEST_WITHOUT_SYMMETRY = 75.0  # Å^3 a heavy atom, or 77% solvent; past it, P 1 is a box
 _LONGEST_LOOP = 16  # residues that may be wrong without casting doubt on the cell
 _MOST_CLASHING = 0.1  # of the other residues that touch a mate
 _FEWEST_TOUCHING = 3
@@ -45,7 +44,7 @@ def symmetry_mates(protein: Protein, reach: float) -> Mates:
     # An assembly's chains may themselves be symmetry copies.
     if room < _DENSEST / len(protein.chains):
         return NO_MATES
-    if len(operations) == 1 and room > _LOOSEST_WITHOUT_SYMMETRY:
+    if len(operations) == 1 and room > LOOSEST_CRYSTAL:
         return NO_MATES
     reach = max(reach, CONTACT)
     images, source = _images(points, points[:own], crystal, operations, reach)
@@ -74,7 +73,8 @@ def _operations(crystal: Crystal) -> Floats:
     if crystal.is_placeholder or not crystal.space_group.strip():
         return np.zeros((0, 4, 4))
     group = gemmi.find_spacegroup_by_name(crystal.space_group, crystal.cell[3], crystal.cell[5])
-    if group is None or not gemmi.UnitCell(*crystal.cell).is_compatible_with_spacegroup(group, 0.5):
+    cell, slack = gemmi.UnitCell(*crystal.cell), 0.01 * max(crystal.cell[:3]) ** 2  # Å^2
+    if group is None or not cell.is_compatible_with_spacegroup(group, slack):
         return np.zeros((0, 4, 4))
     return np.array([operation.float_seitz() for operation in group.operations()])
 

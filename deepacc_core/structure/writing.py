@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import gzip
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 
 import gemmi
 import numpy as np
@@ -15,7 +13,9 @@ from ..atoms import AtomTable, all_atoms
 from ..errors import DeepaccError
 from ..molecule.elements import element_of
 from ..molecule.protein import Protein
-from ..support.files import PathLike, atomic_path, stem
+from ..support.compression import content_suffix
+from ..support.files import PathLike, stem, write_text
+from .pdb_text import stand_ins
 
 
 def write_protein(protein: Protein, path: PathLike, b_factors: ArrayLike = 0.0) -> None:
@@ -72,26 +72,36 @@ def _residue(atoms: AtomTable, rows: list[int], xyz: list[list[float]]) -> gemmi
 
 
 def write_structure(structure: gemmi.Structure, path: PathLike) -> None:
-    """Write atomically: mmCIF for `.cif` and `.mmcif`, otherwise PDB; gzipped for `.gz`."""
-    name = Path(path).name.lower()
+    """Write atomically: mmCIF for `.cif` and `.mmcif`, otherwise PDB; compressed by the name."""
+    suffix = content_suffix(path)
+    if suffix in (".bcif", ".gro", ".pqr"):
+        raise DeepaccError(f"{path}: {suffix} files are read but not written; use .pdb or .cif")
     structure = structure.clone()
     structure.setup_entities()
-    if name.removesuffix(".gz").endswith((".cif", ".mmcif")):
+    if suffix in (".cif", ".mmcif"):
         structure.name = "_".join(structure.name.split()).encode("ascii", "replace").decode()
         text = structure.make_mmcif_document().as_string()
     else:
-        _check_fits_pdb(structure, path)
-        text = structure.make_pdb_string()
-    with atomic_path(path) as temporary:
-        data = text.encode()
-        temporary.write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        text = _pdb_text(structure, path)
+    write_text(path, text)
 
 
-def _check_fits_pdb(structure: gemmi.Structure, path: PathLike) -> None:
+def _pdb_text(structure: gemmi.Structure, path: PathLike) -> str:
+    """A residue name may take the blank column before the chain id, as CHARMM's TIP3 does."""
+    long_names: dict[str, str] = {}
+    unused = stand_ins(3)
     for chain in (chain for model in structure for chain in model):
         too_long = [chain.name] if len(chain.name) > 2 else []
-        too_long += [residue.name for residue in chain if len(residue.name) > 3]
+        room = 4 if len(chain.name) < 2 else 3
+        too_long += [residue.name for residue in chain if len(residue.name) > room]
         if too_long:
             raise DeepaccError(
                 f"{path}: the name '{too_long[0]}' does not fit the PDB format; write a .cif file"
             )
+        for residue in chain:
+            if len(name := residue.name) == 4:
+                residue.name = long_names[name] = long_names.get(name) or next(unused)
+    text = structure.make_pdb_string()
+    for name, stand_in in long_names.items():
+        text = text.replace(f"{stand_in} ", name)
+    return text

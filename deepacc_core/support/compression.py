@@ -8,9 +8,14 @@ import io
 import lzma
 import os
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
-COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
+_COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+}
 STRUCTURE_SUFFIXES = (".pdb", ".ent", ".cif", ".mmcif", ".pdbx", ".bcif", ".gro", ".pqr")
 DAMAGED_ARCHIVE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile)
 
@@ -25,10 +30,15 @@ def decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
     return lzma.LZMAFile(file) if start.startswith(b"\xfd7zXZ\0") else file
 
 
+def compressed(data: bytes, path: str | os.PathLike[str]) -> bytes:
+    """The data as a file of that name should hold it."""
+    return _COMPRESSORS.get(Path(path).suffix.lower(), bytes)(data)
+
+
 def uncompressed_name(path: str | os.PathLike[str]) -> Path:
     """The path without `.gz`, `.bz2` or `.xz`."""
     name = Path(path)
-    return name.with_suffix("") if name.suffix.lower() in COMPRESSION_SUFFIXES else name
+    return name.with_suffix("") if name.suffix.lower() in _COMPRESSORS else name
 
 
 def content_suffix(path: str | os.PathLike[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Literal
 from ..errors import DeepaccError
 from .compression import DAMAGED_ARCHIVE, STRUCTURE_SUFFIXES, content_suffix, decompressed
 
-FileKind = Literal["structure", "table", "text", "npz", "image", "weights"]
+FileKind = Literal["structure", "table", "text", "npz", "image", "weights", "database"]
 
 _SUFFIXES = {
     "structure": STRUCTURE_SUFFIXES,
@@ -22,6 +22,7 @@ _SIGNATURES = {
     "npz": rb"\APK\x03\x04",
     "image": rb"\A(\x89PNG|%PDF|%!PS|\xff\xd8\xff|II\*\0|MM\0\*|RIFF....WEBP|<\?xml.{,400}<svg)",
     "weights": rb'\A....\0\0\0\0\{"',
+    "database": rb"\ASQLite format 3",
     "density map": rb"\A(MTZ |.{208}MAP )",
     "sequence": rb"\A\s*>",
     "structure": rb"^(ATOM  |HETATM|HEADER |CRYST1|data_)|\A.{,400}dataBlocks",

@@ -14,14 +14,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import DeepaccError
-from .compression import STRUCTURE_SUFFIXES, uncompressed_name
+from .compression import STRUCTURE_SUFFIXES, compressed, uncompressed_name
 from .file_kinds import FileKind, check_replaceable, kind_of
 
 PathLike = str | os.PathLike[str]
 
 
 def stem(path: PathLike) -> str:
-    """A file's name without `.gz` and a structure extension. Other dots are part of the name."""
+    """A file's name without its compression and structure extensions. Other dots stay."""
     name = uncompressed_name(path)
     return name.stem if name.suffix.lower() in STRUCTURE_SUFFIXES else name.name
 
@@ -104,9 +104,9 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 
 def write_text(path: PathLike, text: str) -> None:
-    """Write UTF-8 text atomically."""
+    """Write UTF-8 text atomically; compressed if the name ends in `.gz`, `.bz2` or `.xz`."""
     with atomic_path(path) as temporary:
-        temporary.write_bytes(text.encode("utf-8", "surrogateescape"))
+        temporary.write_bytes(compressed(text.encode("utf-8", "surrogateescape"), path))
 
 
 def csv_text(rows: Iterable[Iterable[str]], delimiter: str = ",") -> str:

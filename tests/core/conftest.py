@@ -1,5 +1,8 @@
 """Small structures cut from the example entry, as lines of PDB text."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 
@@ -25,3 +28,17 @@ def write(tmp_path):
         return path
 
     return write_lines
+
+
+@pytest.fixture(scope="session")
+def moved():
+    """`moved(protein, function)`: the protein with all its coordinates passed through it."""
+
+    def move(protein, function):
+        def mapped(part):
+            return replace(part, xyz=function(part.xyz.astype(float)).astype(np.float32))
+
+        chains = tuple(map(mapped, protein.chains))
+        return replace(protein, chains=chains, environment=mapped(protein.environment))
+
+    return move

@@ -167,7 +167,7 @@ def test_a_result_is_reused_only_for_the_same_work(
     assert not reused()
     (tmp_path / "model.npz").write_bytes(b"damaged")
     assert not reused()
-    monkeypatch.setattr("deepacc_core.executor.batch_prediction.__version__", "next")
+    monkeypatch.setattr("deepacc_core.executor.resuming.__version__", "next")
     assert not reused()
 
 

@@ -281,7 +281,7 @@ def test_every_row_of_a_table_can_be_traced(example_path):
     ("spoil", "cause"),
     [
         (lambda lines: [], "empty"),
-        (lambda lines: ["<html>Not found</html>"], "no atoms"),
+        (lambda lines: ["<html>Not found</html>"], "a web page"),
         (lambda lines: ["\0\1\2"], "binary"),
         (
             lambda lines: ["data_x", "loop_", "_atom_site.id", "_atom_site.Cartn_x", "1"],

@@ -202,9 +202,11 @@ def test_casp_mode_2_marks_residues_that_the_model_lacks(example_protein, tmp_pa
 
 
 def test_casp_takes_several_chains_in_mode_1_only(example_path, prediction, tmp_path):
-    export(example_path, prediction, tmp_path / "a.qa", "casp1")
-    ending = f"QMODE 1\n1hpv {prediction.global_lddt:.4f}\nEND\n"
-    assert (tmp_path / "a.qa").read_text().endswith(ending)
+    for interface, second in ((None, "X"), (0.625, "0.6250")):
+        scored = replace(prediction, interface_lddt=interface)
+        export(example_path, scored, tmp_path / "a.qa", "casp1")
+        ending = f"QMODE 1\n1hpv {prediction.global_lddt:.4f} {second}\nEND\n"
+        assert (tmp_path / "a.qa").read_text().endswith(ending)
     with pytest.raises(DeepaccError, match="one chain"):
         export(example_path, prediction, tmp_path / "a.qa", "casp2")
     assert (tmp_path / "a.qa").read_text().endswith(ending)
