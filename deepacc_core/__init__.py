@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .ranking import rank
     from .refinement import refine
     from .structure import read_protein
+    from .validation.pipeline import validate
 
 __all__ = [
     "EXAMPLE",
@@ -34,6 +35,7 @@ __all__ = [
     "rank",
     "read_protein",
     "refine",
+    "validate",
 ]
 
 EXAMPLE = Path(__file__).parent / "examples" / "1hpv.pdb"
@@ -44,6 +46,7 @@ _LAZY = {
     "rank": "ranking",
     "refine": "refinement",
     "read_protein": "structure",
+    "validate": "validation.pipeline",
 }
 
 

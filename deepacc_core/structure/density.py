@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,8 @@ import numpy as np
 from ..errors import DeepaccError
 from ..molecule.density import Density
 from ..molecule.environment import Crystal
-from ..support.files import PathLike, decompressed
+from ..support.compression import DAMAGED_ARCHIVE, decompressed
+from ..support.files import PathLike
 from .density_columns import choose_columns
 
 SAMPLE_RATE = 3.0  # grid points for each length of the resolution
@@ -35,8 +35,8 @@ def read_density(path: PathLike, columns: Sequence[str] | None = None) -> Densit
         with open(path, "rb") as file, tempfile.TemporaryDirectory() as folder:
             content = decompressed(file)
             start = content.read(1024)
-            # gemmi tells gzip from the name alone.
-            if (content is not file) != name.endswith(".gz"):
+            # gemmi reads by path, and tells compression from the name alone.
+            if content is not file or name.endswith(".gz"):
                 path = Path(folder, "map")
                 with path.open("wb") as copy:
                     copy.write(start)
@@ -49,7 +49,7 @@ def read_density(path: PathLike, columns: Sequence[str] | None = None) -> Densit
                 return _from_ccp4(str(path), name)
             if start.lstrip().lower().startswith((b"data_", b"#")):
                 return _from_sf_cif(str(path), name, columns)
-    except (RuntimeError, ValueError, EOFError, zlib.error) as error:
+    except (RuntimeError, ValueError, *DAMAGED_ARCHIVE) as error:
         raise DeepaccError(f"{name} is truncated or malformed: {error}") from error
     raise DeepaccError(f"{name} is not an MTZ, structure-factor mmCIF, CCP4 or MRC file")
 
@@ -80,7 +80,7 @@ def _synthesis(coefficients: gemmi.ComplexAsuData, name: str) -> Density:
         raise DeepaccError(f"{name}: the map coefficients are all missing or zero")
     _check_size(name, coefficients.get_size_for_hkl(sample_rate=SAMPLE_RATE))
     grid = coefficients.transform_f_phi_to_map(sample_rate=SAMPLE_RATE)
-    steps = _cell_axes(grid.unit_cell) / np.array(grid.shape)[:, None]
+    steps = Crystal(grid.unit_cell.parameters, "").axes / np.array(grid.shape)[:, None]
     values = np.ascontiguousarray(grid.array)
     return Density(values, steps, np.zeros(3), True, float(spacings.min()), name)
 
@@ -93,11 +93,11 @@ def _from_ccp4(path: str, name: str) -> Density:
         np.array([ccp4.header_i32(word) for word in range(first, first + 3)])
         for first in (5, 8, 17)
     )
-    cell = [ccp4.header_float(word) for word in range(11, 17)]
+    cell = tuple(ccp4.header_float(word) for word in range(11, 17))
     if sampling.min() < 1 or min(cell) <= 0:
         raise DeepaccError(f"{name}: the header gives no voxel size")
     order = axes.argsort()
-    steps = _cell_axes(gemmi.UnitCell(*cell)) / sampling[:, None]
+    steps = Crystal(cell, "").axes / sampling[:, None]
     values = np.nan_to_num(ccp4.grid.array.transpose(order), copy=False, posinf=0, neginf=0)
     mrc_origin = np.array([ccp4.header_float(word) for word in (50, 51, 52)])
     # An MRC origin replaces the start indices; it is not added to them.
@@ -108,7 +108,7 @@ def _from_ccp4(path: str, name: str) -> Density:
     # Cryo-EM boxes are written as P 1 too, so only a model can tell whether those repeat.
     if group is None or group.number == 1:
         return density
-    return fill_cell(density, Crystal(tuple(cell), group.xhm()))
+    return fill_cell(density, Crystal(cell, group.xhm()))
 
 
 def fill_cell(density: Density, crystal: Crystal) -> Density:
@@ -121,8 +121,7 @@ def fill_cell(density: Density, crystal: Crystal) -> Density:
     if density.periodic or group is None:
         return density
     box = density if crystal.motion is None else density.moved(np.linalg.inv(crystal.motion))
-    cell = gemmi.UnitCell(*crystal.cell)
-    counts = _cell_axes(cell) @ np.linalg.inv(box.steps)
+    counts = crystal.axes @ np.linalg.inv(box.steps)
     start = box.origin @ np.linalg.inv(box.steps)
     shape = counts.diagonal().round().astype(int)
     on_grid = np.allclose(counts, np.diag(shape), atol=0.005 * shape.max())
@@ -134,22 +133,17 @@ def fill_cell(density: Density, crystal: Crystal) -> Density:
     values = np.full(shape, np.nan, np.float32)
     spans = zip(start.round().astype(int), box.values.shape, shape, strict=True)
     values[np.ix_(*(np.arange(low, low + size) % whole for low, size, whole in spans))] = box.values
-    grid = gemmi.FloatGrid(values, cell, group)
+    grid = gemmi.FloatGrid(values, gemmi.UnitCell(*crystal.cell), group)
     try:
         grid.symmetrize_abs_max()
     except RuntimeError:  # the symmetry does not map this grid onto itself
         return density
     if np.isnan(grid.array).any():
         return density
-    steps = _cell_axes(cell) / shape[:, None]
+    steps = crystal.axes / shape[:, None]
     values = np.ascontiguousarray(grid.array)
     whole = replace(box, values=values, steps=steps, origin=np.zeros(3), periodic=True)
     return whole if crystal.motion is None else whole.moved(crystal.motion)
-
-
-def _cell_axes(cell: gemmi.UnitCell) -> np.ndarray:
-    """The cell's edges, as the rows of a (3, 3)."""
-    return np.array(cell.orth.mat.tolist()).T
 
 
 def _check_size(name: str, shape: Sequence[int]) -> None:

@@ -8,12 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
-from ..amino_acids import ATOM_NAMES, ATOM_SLOTS, type_indices
+from ..amino_acids import SLOT_ELEMENTS, type_indices
 from ..molecule.environment import METAL, NO_MATES, Mates
 from ..molecule.protein import Protein
-
-SLOT_NAMES = np.array([names + ("",) * (ATOM_SLOTS - len(names)) for names in ATOM_NAMES.values()])
-SLOT_ELEMENTS = SLOT_NAMES.astype("U1")
 
 
 class Atoms(NamedTuple):
@@ -29,12 +26,8 @@ class Atoms(NamedTuple):
     element: NDArray[np.str_]
     metal: NDArray[np.bool_]
     mate: NDArray[np.bool_]
+    own: NDArray[np.bool_]  # those of the protein's residues
     tree: cKDTree
-
-    @property
-    def own(self) -> NDArray[np.bool_]:
-        """Which atoms are those of the protein's residues."""
-        return (self.residue >= 0) & ~self.mate
 
 
 def list_atoms(protein: Protein, mates: Mates = NO_MATES) -> Atoms:
@@ -50,4 +43,5 @@ def list_atoms(protein: Protein, mates: Mates = NO_MATES) -> Atoms:
     element[~inside] = environment.elements[slot[~inside]]
     metal[~inside] = environment.kinds[slot[~inside]] == METAL
     mate = np.arange(len(xyz)) >= len(xyz) - len(mates.xyz)
-    return Atoms(xyz, residue, slot, element, metal, mate, cKDTree(xyz, balanced_tree=False))
+    tree = cKDTree(xyz, balanced_tree=False)
+    return Atoms(xyz, residue, slot, element, metal, mate, inside & ~mate, tree)

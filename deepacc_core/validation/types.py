@@ -13,8 +13,8 @@ from ..prediction import Prediction
 
 SERIOUS = 1.0  # the severity from which a finding is serious; below it, minor
 GEOMETRY_KINDS = (
-    "clash", "ramachandran", "rotamer", "cis", "twisted", "flip", "bond", "angle", "chirality",
-    "gap",
+    "clash", "crowding", "ramachandran", "rotamer", "cis", "twisted", "flip", "bond", "angle",
+    "chirality", "gap",
 )  # fmt: skip
 KINDS = ("lddt", "register", "density", *GEOMETRY_KINDS)
 
@@ -84,7 +84,8 @@ class Validation:
     """The findings, worst first, and tracks with a value for each residue; NaN where there is none.
 
     `geometry` is the severity of the residue's worst geometric reason, 0 without one. The two fits
-    are real-space correlations, all NaN without a map. `torsions` (residues, 3) are φ, ψ and the ω
+    are real-space correlations, all NaN without a map. `b_factors` are the Cα atoms', all NaN for
+    a model that is not experimental. `torsions` (residues, 3) are φ, ψ and the ω
     that follows, in degrees. `summary` holds rows of a label and a value, for people.
     `prediction` is the one that was used; messages leave it out.
     """
@@ -105,6 +106,17 @@ class Validation:
     @property
     def has_density(self) -> bool:
         return bool(np.isfinite(self.backbone_fit).any())
+
+    def tracks(self) -> dict[str, NDArray[np.floating]]:
+        """Named tracks (residues) for drawing, from 0 (fine) to 1 (bad); NaN where unknown."""
+        tracks: dict[str, NDArray[np.floating]] = {"Geometry": self.geometry / (1.5 * SERIOUS)}
+        if self.has_density:
+            good = max(float(np.nanmedian(self.backbone_fit)), 0.6)
+            tracks["Backbone fit"] = (1 - self.backbone_fit / good) / 0.5
+            tracks["Side-chain fit"] = (1 - self.side_chain_fit / good) / 0.7
+        if np.isfinite(self.b_factors).any():
+            tracks["B-factor"] = (self.b_factors / max(np.nanmedian(self.b_factors), 1) - 0.8) / 2
+        return {name: np.clip(values, 0, 1) for name, values in tracks.items()}
 
     def to_message(self) -> dict[str, Any]:
         """JSON types and arrays only, without the prediction."""

@@ -1,0 +1,1 @@
+"""Deriving the tables that validation reads, and planting errors to train and test it on."""
