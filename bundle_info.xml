@@ -42,6 +42,12 @@ refines a selection and ranks models. The network runs in a Python environment o
               description="Show or save the error map"/>
     <Provider tab="deepacc" section="Accuracy" name="worst" display_name="Worst pairs" icon="pairs.svg"
               description="Draw the worst distances"/>
+    <Provider tab="deepacc" section="Findings" name="validate" display_name="Validate" icon="validate.svg"
+              description="List what is wrong, where and why"/>
+    <Provider tab="deepacc" section="Findings" name="previous" display_name="Previous" icon="previous.svg"
+              description="Go to the finding before"/>
+    <Provider tab="deepacc" section="Findings" name="next" display_name="Next" icon="next.svg"
+              description="Go to the next finding"/>
     <Provider tab="deepacc" section="Models" name="refine" display_name="Refine" icon="refine.svg"
               description="Rebuild residues"/>
     <Provider tab="deepacc" section="Models" name="rank" display_name="Rank" icon="rank.svg"
@@ -66,5 +72,11 @@ refines a selection and ranks models. The network runs in a Python environment o
     <ChimeraXClassifier>Command :: deepacc show :: Structure Analysis :: Show one ranked model</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: deepacc export :: Structure Analysis :: Write scores to a file</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: deepacc open :: Structure Analysis :: Open a saved prediction</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: deepacc live :: Structure Analysis :: Let colours follow edits</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: deepacc score :: Structure Analysis :: Update the scores</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: deepacc validate :: Structure Analysis :: List what is wrong</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: deepacc next :: Structure Analysis :: Go to the next finding</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: deepacc previous :: Structure Analysis :: Go to the finding before</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: deepacc alternative :: Structure Analysis :: Show another refined model</ChimeraXClassifier>
   </Classifiers>
 </BundleInfo>

@@ -14,8 +14,10 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 from deepacc_core import EXAMPLE, ChainPrediction, Prediction, read_protein
 from deepacc_core.atoms import protein_atoms
 from deepacc_core.prediction import Maps
-from deepacc_plugin.analysis import Analysis, Reading, Source
+from deepacc_core.worker.predictions import pack
 from deepacc_plugin.palettes import PALETTES
+from deepacc_plugin.state.analysis import Analysis, Scorer
+from deepacc_plugin.state.reading import AtomReading
 
 SIZES = [(1, 200), (1, 2000), (100, 300)]  # chains, and residues in each
 
@@ -32,19 +34,19 @@ def analysis_of(chains: int, length: int) -> Analysis:
                 for number, place in enumerate(places, 1)
             ),
             sequence="".join(unit.sequence[place] for place in places),
-            xyz=unit.xyz[places] + shifts,
+            xyz=unit.xyz[places] + shifts + np.float32([60 * chain, 0, 0]),
+            b_factors=None,
         )
         for chain in range(chains)
     ]
-    reading = Reading("noise", protein_atoms(replace(protein, chains=tuple(made))))
+    reading = AtomReading("noise", protein_atoms(replace(protein, chains=tuple(made))))
     estogram = (random.random((15, length, length), np.float32) / 7.5).astype(np.float16)
     lddt = random.uniform(0.5, 1, length).astype(np.float32)
     parts = [
         ChainPrediction(c.residues, lddt, Maps((estogram, estogram[0])))
         for c in reading.protein.chains
     ]
-    touched = dict.fromkeys(("ligand", "metal", "chain"), random.random(chains * length) < 0.05)
-    return Analysis(reading, Source(), Prediction("noise", tuple(parts)), touched)
+    return Analysis(reading, Scorer(), pack(Prediction("noise", tuple(parts)), maps=True), print)
 
 
 def measure(application: QtWidgets.QApplication, analysis: Analysis) -> list[float]:

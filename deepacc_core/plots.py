@@ -213,13 +213,13 @@ def save_plot(
     if title:
         figure.suptitle(plain(title))
     with atomic_path(path) as temporary:
-        figure.savefig(temporary, dpi=130, format=Path(path).suffix[1:] or "png")
+        format = Path(path).suffix[1:].lower() or "png"
+        # By this mark `deepacc predict` knows a plot that it may remove once it is stale.
+        mark = {"Software": "deepacc"} if format == "png" else None
+        figure.savefig(temporary, dpi=130, format=format, metadata=mark)
 
 
 def _thinned(errors: BlockMap) -> NDArray[np.float32]:
     size = int(errors.starts[-1])
     residues = np.arange(0, size, -(-size // MAP_PIXELS))
     return errors.sample(residues, residues)
-
-
-ERROR_COLOURS, ERROR_LIMIT = ERROR_SCALE.colours, 10.0

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-TOO_FAR, TOO_CLOSE, PAIR = 0xE03A30, 0x3585F0, 0xE0339B
+# No palette has these hues, so they show on any part of a coloured structure.
+TOO_FAR, TOO_CLOSE, PAIR, START, DENSITY = 0xE6229B, 0x10B050, 0x8E5BE8, 0x8E5BE8, 0x7C8794
 _STEPS = 100
 
 

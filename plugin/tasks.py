@@ -1,6 +1,6 @@
 """Work that waits for the worker without blocking the window.
 
-A task is a generator: it yields a `Job`, and is resumed with the job's result.
+A task is a generator: it yields a `WorkerJob`, and is resumed with the job's result.
 """
 
 from __future__ import annotations
@@ -15,13 +15,13 @@ from deepacc_core.worker.client import Worker
 from deepacc_core.worker.messages import Message
 
 
-class Job(NamedTuple):
+class WorkerJob(NamedTuple):
     name: str
     arguments: Message
 
 
 T = TypeVar("T")
-Steps = Generator[Job, Message, T]
+Steps = Generator[WorkerJob, Message, T]
 
 
 class Cancelled(DeepaccError):
@@ -32,6 +32,7 @@ class Cancelled(DeepaccError):
 class Task:
     steps: Steps[Any]
     on_end: Callable[[Task], None]
+    background: bool = False  # nobody asked for it, so it gives way to any other task
     done: bool = False
     value: Any = None
     error: Exception | None = None
@@ -44,18 +45,27 @@ class Runner:
         self.worker = worker
         self.progress: tuple[float, str] | None = None
         self._on_progress = on_progress
-        self._waiting: deque[tuple[Task, Job]] = deque()
+        self._waiting: deque[tuple[Task, WorkerJob]] = deque()
         self._running: Task | None = None
 
     @property
     def busy(self) -> bool:
         return self._running is not None
 
-    def start(self, steps: Steps[Any], on_end: Callable[[Task], None]) -> Task:
+    @property
+    def in_background(self) -> bool:
+        """Whether the running task is one that nobody asked for, and none waits."""
+        return bool(self._running and self._running.background and not self._waiting)
+
+    def start(self, task: Task) -> Task:
         """Run a task up to its first job. One that needs no job ends here, ahead of the queue."""
-        task = Task(steps, on_end)
-        self._advance(task, lambda: next(steps))
+        self._advance(task, lambda: next(task.steps))
         return task
+
+    def interrupt(self) -> None:
+        """Have a running background task give up, at no cost to the worker."""
+        if self._running and self._running.background:
+            self.worker.interrupt()
 
     def poll(self, timeout: float = 0.0) -> None:
         """Take what the worker has said, and resume the task that it answers."""
@@ -81,14 +91,18 @@ class Runner:
         self._report(None)
 
     def _resume(self, task: Task, reply: Message) -> None:
-        if "error" in reply:
+        if "interrupted" in reply:
+            self._advance(task, lambda: task.steps.throw(Cancelled("interrupted")))
+        elif "error" in reply:
             self._advance(task, lambda: task.steps.throw(DeepaccError(reply["error"])))
         else:
             self._advance(task, lambda: task.steps.send(reply["result"]))
 
-    def _advance(self, task: Task, step: Callable[[], Job]) -> None:
+    def _advance(self, task: Task, step: Callable[[], WorkerJob]) -> None:
         try:
             self._waiting.append((task, step()))
+            if not task.background:
+                self.interrupt()
         except StopIteration as stop:
             self._end(task, value=stop.value)
         except Exception as error:

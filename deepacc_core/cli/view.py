@@ -28,12 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import gemmi
-
-    from ..structure import read_protein, read_structure
+    from ..structure import read_protein
 
     read_protein(args.file)  # refuse a bad file here, before a window opens
-    is_cif = read_structure(args.file).input_format == gemmi.CoorFormat.Mmcif
     if not find_spec("pymol"):
         raise DeepaccError(
             "PyMOL is not installed in this environment. Install deepacc's `pymol` extra, or run "
@@ -44,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         print("There is no display, so the views are written as images.", flush=True)
         folder = Path.cwd()
     command = [sys.executable, "-P", "-m", "deepacc_plugin.pymol.view", str(args.file.resolve())]
-    command += ["cif" if is_cif else "pdb", *([str(folder.resolve())] if folder else [])]
+    command += [str(folder.resolve())] if folder else []
     if status := subprocess.run(command).returncode:
         if status < 0:
             raise DeepaccError("PyMOL could not run here; `deepacc view -o DIR` needs no window")

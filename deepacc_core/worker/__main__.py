@@ -9,11 +9,15 @@ import threading
 import traceback
 from typing import IO
 
-from .. import __version__
 from ..errors import DeepaccError, describe_error
+from ..support.version import __version__
 from . import messages
 from .client import kill_tree
 from .messages import Message
+
+
+class Interrupted(BaseException):
+    """Raised from a progress report when the viewer has more urgent work."""
 
 
 def main() -> None:
@@ -22,14 +26,20 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     from .jobs import JOBS
+    from .warming import WARMING
+
+    interrupt = threading.Event()
 
     def progress(fraction: float, text: str) -> None:
+        if interrupt.is_set():
+            raise Interrupted
         messages.write(replies, {"progress": [float(fraction), text]})
 
     inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, inbox, interrupt), daemon=True).start()
     while True:
-        request = inbox.get()
+        with WARMING.allowed():
+            request = inbox.get()
         reply: Message
         try:
             if request["version"] != __version__:
@@ -38,6 +48,8 @@ def main() -> None:
                     f"{__version__}. Run `deepacc install` again, then restart the viewer."
                 )
             reply = {"result": JOBS[request["job"]](progress=progress, **request["arguments"])}
+        except Interrupted:
+            reply = {"interrupted": True}
         except ImportError as error:
             cure = "Run `deepacc check` in that environment."
             reply = {"error": f"{sys.executable} lacks a part of deepacc ({error}). {cure}"}
@@ -48,11 +60,18 @@ def main() -> None:
         del request, reply  # an idle worker should not hold on to an estogram
 
 
-def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[Message]) -> None:
+def _listen(
+    requests: IO[bytes], inbox: queue.SimpleQueue[Message], interrupt: threading.Event
+) -> None:
     """The pipe closes however the viewer ends, even in the middle of a job."""
     try:
         while True:
-            inbox.put(messages.read(requests))
+            if "interrupt" in (message := messages.read(requests)):
+                interrupt.set()
+            else:
+                interrupt.clear()
+                inbox.put(message)
+            del message
     finally:
         kill_tree(os.getpid())
         os._exit(0)

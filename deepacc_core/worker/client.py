@@ -12,8 +12,8 @@ import threading
 from contextlib import suppress
 from typing import IO
 
-from .. import __version__
 from ..errors import describe_error
+from ..support.version import __version__
 from . import messages
 from .messages import Message
 
@@ -29,10 +29,12 @@ class Worker:
 
     def __init__(self, python: str, cure: str) -> None:
         self.python = python
+        self.command = [python, "-m", "deepacc_core.worker"]
         self._cure = cure
         self._process: subprocess.Popen[bytes] | None = None
         self._stderr: IO[bytes] | None = None
         self._replies: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
 
     @property
     def pid(self) -> int | None:
@@ -49,16 +51,17 @@ class Worker:
                 cause = error.strerror or error
                 self._replies.put({"error": f"cannot run {self.python}: {cause}. {self._cure}"})
                 return
-        request = {"version": __version__, "job": job, "arguments": arguments}
-        threading.Thread(
-            target=_converse, args=(self._process, request, self._replies), daemon=True
-        ).start()
+        self._outbox.put({"version": __version__, "job": job, "arguments": arguments})
+
+    def interrupt(self) -> None:
+        """Ask the running job to give up at its next progress report. The process lives on."""
+        self._outbox.put({"interrupt": True})
 
     def reply(self, timeout: float = 0.0) -> Message | None:
         """The next reply, if one comes in time.
 
-        A job gives any number of `{"progress": [fraction, text]}`, then one `{"result": ...}` or
-        `{"error": text}`.
+        A job gives any number of `{"progress": [fraction, text]}`, then one `{"result": ...}`,
+        `{"error": text}` or `{"interrupted": True}`.
         """
         try:
             reply = self._replies.get(timeout=timeout)
@@ -72,7 +75,8 @@ class Worker:
     def stop(self) -> None:
         """End the worker with all its children. This is how a job is cancelled."""
         process, self._process = self._process, None
-        self._replies = queue.SimpleQueue()
+        self._outbox.put(None)
+        self._replies, self._outbox = queue.SimpleQueue(), queue.SimpleQueue()
         if process:
             kill_tree(process.pid)
             process.wait()
@@ -90,7 +94,7 @@ class Worker:
                 environment.pop(name, None)
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [self.python, "-m", "deepacc_core.worker"],
+            self.command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._stderr,
@@ -98,6 +102,11 @@ class Worker:
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+        for target, arguments in (
+            (_send, (self._process.stdin, self._outbox)),
+            (_receive, (self._process.stdout, self._replies)),
+        ):
+            threading.Thread(target=target, args=arguments, daemon=True).start()
 
     def _obituary(self, cause: str) -> Message:
         assert self._process and self._stderr
@@ -116,17 +125,19 @@ class Worker:
         }
 
 
-def _converse(
-    process: subprocess.Popen[bytes], request: Message, replies: queue.SimpleQueue[Message]
-) -> None:
-    assert process.stdin and process.stdout
+def _send(pipe: IO[bytes], outbox: queue.SimpleQueue[Message | None]) -> None:
+    with suppress(OSError, ValueError):  # a closed pipe is reported by `_receive`
+        while message := outbox.get():
+            messages.write(pipe, message)
+            del message
+
+
+def _receive(pipe: IO[bytes], replies: queue.SimpleQueue[Message]) -> None:
     try:
-        messages.write(process.stdin, request)
-        while "progress" in (reply := messages.read(process.stdout)):
-            replies.put(reply)
+        while True:
+            replies.put(messages.read(pipe))
     except (OSError, EOFError, ValueError, MemoryError) as error:
-        reply = {"lost": describe_error(error)}
-    replies.put(reply)
+        replies.put({"lost": describe_error(error)})
 
 
 def kill_tree(pid: int) -> None:

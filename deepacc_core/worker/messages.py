@@ -23,7 +23,9 @@ def write(stream: IO[bytes], message: Message) -> None:
     """Send a message whose values are JSON types and numpy arrays, nested at will."""
     arrays: list[np.ndarray] = []
 
-    def placeholder(value: object) -> Message:
+    def placeholder(value: object) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
         if not isinstance(value, np.ndarray) or value.dtype.hasobject:
             raise TypeError(f"a message cannot hold {value!r}")
         arrays.append(value)

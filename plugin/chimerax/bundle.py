@@ -33,6 +33,7 @@ class MenuEntry(NamedTuple):
 MENU_ENTRIES = (
     MenuEntry("Colour by Accuracy", "deepacc color {models}"),
     MenuEntry("Error Map", "deepacc map {models}"),
+    MenuEntry("Validate", "deepacc validate {models}"),
     MenuEntry("Refine Selection", "deepacc refine sel"),
     MenuEntry("Restore Colours", "deepacc restore {models}"),
 )
@@ -68,8 +69,10 @@ class Bundle(BundleAPI):
 
     @staticmethod
     def run_provider(session: Any, name: str, manager: Any, **_: object) -> None:
-        """A toolbar button's name is its command. It acts on the selection, if there is one."""
-        where = "" if session.selection.empty() else " sel"
+        """A toolbar button's name is its command. It acts on any selected atoms."""
+        from chimerax.atomic import selected_atoms
+
+        where = " sel" if len(selected_atoms(session)) else ""
         run(session, f"deepacc {name}{where}")
 
     @staticmethod

@@ -14,9 +14,10 @@ from chimerax.core.triggerset import DEREGISTER
 
 from deepacc_core.worker.client import Worker
 
-from .. import sessions
 from ..controller import Controller
 from ..panel.clock import Clock
+from ..state import sessions
+from ..upkeep import Upkeep
 from .structure import ATTRIBUTE, ChimeraxStructure
 from .viewer import ChimeraxViewer
 
@@ -44,17 +45,19 @@ class Plugin(StateManager):
         self.viewer = ChimeraxViewer(session)
         self.controller = Controller(self.viewer, Worker(worker_python(), _CURE))
         Residue.register_attr(session, ATTRIBUTE, "deepacc", attr_type=float)
+        self.upkeep = Upkeep(self.controller)
         if session.ui.is_gui:
             from Qt import QtCore, QtWidgets
 
-            self._clock = Clock(self.controller, QtCore, QtWidgets.QApplication.instance())
+            self._clock = Clock(self.upkeep, QtCore, QtWidgets.QApplication.instance())
 
     def include_state(self) -> bool:
-        self.controller.prune()
-        return bool(self.controller.analyses or self.controller.ranking)
+        workspace = self.controller.workspace
+        workspace.prune()
+        return bool(workspace.analyses or workspace.ranking)
 
     def take_snapshot(self, session: Any, flags: int) -> dict[str, Any]:
-        structures, results = sessions.save(self.controller)
+        structures, results = sessions.save(self.controller.workspace)
         models = [each.model for each in structures if isinstance(each, ChimeraxStructure)]
         return {"models": models, "results": results}
 
@@ -64,7 +67,7 @@ class Plugin(StateManager):
 
         def restore(*_: object) -> object:
             structures = [plugin.viewer.structure(model) for model in data["models"]]
-            sessions.restore(plugin.controller, structures, data["results"])
+            sessions.restore(plugin.controller.workspace, structures, data["results"])
             return DEREGISTER
 
         session.triggers.add_handler("end restore session", restore)

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from chimerax.atomic import concise_residue_spec
+from chimerax.atomic import Atom, concise_residue_spec
 from chimerax.core.undo import UndoState
+from chimerax.geometry import Place
 from numpy.typing import NDArray
 
 from deepacc_core.amino_acids import RESIDUE_NAMES
-from deepacc_core.atoms import AtomTable
 from deepacc_core.errors import DeepaccError
+from deepacc_core.molecule.atom_table import AtomTable
+from deepacc_core.molecule.density import Density
 from deepacc_core.molecule.residue_names import NUCLEOTIDES
 
 from ..palettes import channels, packed
-from ..viewer import Rows, Structure, Swatches
+from ..viewer import Motion, Rows, Structure, Swatches
+from . import drawings
+from .header import read_header
 
 ATTRIBUTE = "deepacc_lddt"
 _ALPHA = 0xFF000000
@@ -26,6 +31,7 @@ _STANDARD = {*RESIDUE_NAMES.values(), *NUCLEOTIDES}
 class ChimeraxStructure(Structure):
     def __init__(self, model: Any) -> None:
         self.model = model
+        self._sticks: Any = None
 
     @property
     def name(self) -> str:
@@ -68,7 +74,26 @@ class ChimeraxStructure(Structure):
             element=atoms.element_names,
             hetero=each_atom([name not in _STANDARD for name in residues.names]),
             b_factor=atoms.bfactors,
+            **self._header,
         )
+
+    @cached_property
+    def _header(self) -> dict[str, Any]:
+        return read_header(self.model)
+
+    def stamp(self) -> object:
+        return self.name, hash(self.model.atoms.coords.tobytes())
+
+    @property
+    def file(self) -> str | None:
+        return getattr(self.model, "filename", None)
+
+    @property
+    def placement(self) -> Motion:
+        return drawings.as_motion(self.model.scene_position)
+
+    def move(self, motion: Motion) -> None:
+        self.model.scene_position = Place(motion[:3]) * self.model.scene_position
 
     def selected(self) -> Rows:
         return np.flatnonzero(self.collection().selecteds)
@@ -124,6 +149,31 @@ class ChimeraxStructure(Structure):
         ends.displays = nearby[nearby.names == "CA"].displays = True
         if labelled and session.ui.is_gui:
             session.pb_dist_monitor.add_group(dashes)
+
+    def draw_lines(self, group: str, ends: NDArray[np.floating], rgb: int, radius: float) -> None:
+        self._close_child(name := f"deepacc {group}")
+        if len(ends):
+            self.model.add([drawings.rods(self.model.session, name, ends, rgb, radius)])
+
+    def draw_density(self, box: Density | None, level: float) -> None:
+        self._close_child(name := "deepacc density")
+        if box:
+            self.model.add([drawings.mesh(self.model.session, name, box, level)])
+
+    def show_sticks(self, rows: Rows) -> None:
+        if self._sticks:
+            atoms, residues = self._sticks
+            atoms.displays, residues.ribbon_hide_backbones = False, True
+        atoms = self.collection(rows)
+        residues = atoms.unique_residues
+        hidden = atoms[~atoms.displays & (atoms.element_numbers > 1)]
+        self._sticks = hidden, residues[residues.ribbon_hide_backbones]
+        hidden.displays, hidden.draw_modes = True, Atom.STICK_STYLE
+        residues.ribbon_hide_backbones = False
+
+    def _close_child(self, name: str) -> None:
+        children = [each for each in self.model.child_models() if each.name == name]
+        self.model.session.models.close(children)
 
     def set_shown(self, shown: bool) -> None:
         self.model.display = shown

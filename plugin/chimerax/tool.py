@@ -25,10 +25,12 @@ class Tool(ToolInstance):
 
         super().__init__(session, tool_name)
         self.tool_window = MainToolWindow(self)
-        self.panel = Panel(plugin_for(session).controller)
+        self.panel = Panel(plugin_for(session).upkeep)
         row(self.panel, parent=self.tool_window.ui_area).setContentsMargins(0, 0, 0, 0)
         self.tool_window.fill_context_menu = lambda menu, x, y: self.panel.fill_menu(menu)
-        self.tool_window.manage("side")
+        # Under the Log and the Models panel there is no room for a map, so it takes the other side.
+        usual = getattr(session.ui.settings, "default_tool_window_side", "right")
+        self.tool_window.manage("right" if usual == "left" else "left")
 
     @classmethod
     def get_singleton(cls, session: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,14 +11,18 @@ from typing import Any
 
 import numpy as np
 from chimerax.atomic import AtomicStructure
-from chimerax.core.commands import StringArg, log_equivalent_command, run
+from chimerax.core.commands import StringArg, log_equivalent_command
 from chimerax.core.objects import Objects
 
 from deepacc_core.errors import DeepaccError
+from deepacc_core.molecule.density import Density
 
 from ..commands import COMMANDS, Scope
-from ..palettes import Palette, html
+from ..palettes import Palette
+from ..resources import missing_matplotlib
 from ..viewer import Selection, Structure, Viewer
+from .drawings import read_volume
+from .legend import show_key
 from .structure import ChimeraxStructure
 
 
@@ -24,12 +30,23 @@ class ChimeraxViewer(Viewer):
     def __init__(self, session: Any) -> None:
         self.session = session
         self._known: dict[Any, ChimeraxStructure] = {}
-        self._legend: Palette | None = None
 
     def structures(self) -> list[Structure]:
         self._known = {model: each for model, each in self._known.items() if each.exists}
         models = self.session.models.list(type=AtomicStructure)
         return [self.structure(model) for model in sorted(models, key=lambda model: model.id)]
+
+    def density_maps(self) -> dict[str, str]:
+        return {name: f"{name} {volume.name}" for name, volume in self._volumes().items()}
+
+    def read_density(self, name: str) -> Density:
+        return read_volume(self._volumes()[name])
+
+    def _volumes(self) -> dict[str, Any]:
+        if "chimerax.map" not in sys.modules:  # then no map has been opened
+            return {}
+        volumes = self.session.models.list(type=sys.modules["chimerax.map"].Volume)
+        return {f"#{each.id_string}": each for each in volumes if each.name != "deepacc density"}
 
     def structure(self, model: Any) -> ChimeraxStructure:
         return self._known.setdefault(model, ChimeraxStructure(model))
@@ -66,23 +83,24 @@ class ChimeraxViewer(Viewer):
 
         select(self.session, _objects(selection))
 
-    def zoom(self, selection: Selection) -> None:
+    def zoom(self, selection: Selection, clip: bool = False) -> None:
         from chimerax.std_commands.view import view
 
-        view(self.session, _objects(selection), clip=False)
+        view(self.session, _objects(selection), clip=clip)
 
     def show_legend(self, palette: Palette | None) -> None:
-        # ChimeraX has one key. It is removed only if it is ours.
-        if self.session.ui.is_gui and (palette or self._legend):
-            run(self.session, key_command(palette) if palette else "key delete", log=False)
-        self._legend = palette
+        if self.session.ui.is_gui:
+            show_key(self.session, palette)
 
     def show_panel(self) -> bool:
-        if self.session.ui.is_gui:
-            from .tool import Tool
-
-            Tool.get_singleton(self.session)
-        return self.session.ui.is_gui
+        if not self.session.ui.is_gui:
+            return False
+        if cause := missing_matplotlib():
+            self.warn(cause)
+            return False
+        bundle = self.session.toolshed.find_bundle("ChimeraX-deepacc", self.session.logger)
+        bundle.start_tool(self.session, "deepacc")
+        return True
 
     def log_command(self, verb: str, selections: Sequence[Selection], **options: object) -> None:
         log_equivalent_command(self.session, spell(verb, selections, options))
@@ -101,23 +119,13 @@ def spell(verb: str, selections: Sequence[Selection], options: dict[str, object]
         return f"select {where}" if verb == "select" else f"view {where} clip false"
     words = ["deepacc", verb, where]
     for name, value in options.items():
-        words += [name] * (COMMANDS[verb].scope is not Scope.NOTHING)
+        keyword = re.sub("_(.)", lambda letter: letter[1].upper(), name)
+        words += [keyword] * (COMMANDS[verb].scope is not Scope.NOTHING)
         if isinstance(value, Structure):
             words.append(_spec([Selection(value)]))
         else:
             words.append(StringArg.unparse(str(value)))
     return " ".join(filter(None, words))
-
-
-def key_command(palette: Palette) -> str:
-    labels = [f"{level:g}" for level in palette.levels]
-    if palette.banded:
-        labels = [f"<{labels[1]}", *(f"≥{label}" for label in labels[1:])]
-    stops = " ".join(
-        f"{html(rgb)}:{text}" for rgb, text in zip(palette.colours, labels, strict=True)
-    )
-    treatment = "distinct" if palette.banded else "blended"
-    return f"key {stops} pos 0.3,0.06 size 0.4,0.03 fontSize 14 colorTreatment {treatment}"
 
 
 def _spec(selections: Sequence[Selection]) -> str:

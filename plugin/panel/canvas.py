@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
 
-from ..analysis import Analysis
-from ..figure import INK, SELECTED, ErrorFigure, Window
+from ..figure.drawing import ErrorFigure, Window
+from ..figure.style import INK, SELECTED
 from ..palettes import Palette
+from ..state.analysis import Analysis
 from .qt import Qt, QtCore, QtGui
 
 _CLICK_SLACK = 4  # pixels that the pointer may move in a click
@@ -40,7 +41,7 @@ class Canvas(FigureCanvasQTAgg):
         on_window: Callable[[Window], None],
     ) -> None:
         super().__init__(Figure(figsize=(4.6, 4.8), dpi=96))
-        self.setMinimumSize(300, 280)
+        self.setMinimumSize(300, 110)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # typing stays with the viewer's prompt
         self.drawing: ErrorFigure | None = None
         self._on_hover, self._on_pair = on_hover, on_pair
@@ -56,11 +57,13 @@ class Canvas(FigureCanvasQTAgg):
         self.mpl_connect("button_release_event", self._released)
         self.mpl_connect("figure_leave_event", self._left)
 
-    def display(self, analysis: Analysis | None, kind: str, palette: Palette) -> None:
+    def display(
+        self, analysis: Analysis | None, kind: str | None, palette: Palette, excuse: str = ""
+    ) -> None:
         """Draw an analysis. The zoom is kept while the residues stay the same."""
         earlier, self.drawing, self._hover, self._press = self.drawing, None, None, None
         if analysis:
-            self.drawing = ErrorFigure(self.figure, analysis, kind, palette)
+            self.drawing = ErrorFigure(self.figure, analysis, kind, palette, excuse)
             same = earlier and earlier.analysis.reading.residues == analysis.reading.residues
             self.look_at(earlier.window if earlier and same else None)
         else:
@@ -105,9 +108,9 @@ class Canvas(FigureCanvasQTAgg):
         else:
             column = range(hover.column, hover.column + 1)
             shade = QtGui.QColor(43, 52, 64, 70)
-            for axes in (*self.drawing.map_axes, self.drawing.profile):
+            for axes in self.drawing.data_axes:
                 painter.fillRect(self._box(axes, column), shade)
-                if hover.row is not None and axes is not self.drawing.profile:
+                if hover.row is not None and axes in self.drawing.map_axes:
                     painter.fillRect(self._box(axes, None, range(hover.row, hover.row + 1)), shade)
         painter.end()
 
@@ -134,7 +137,7 @@ class Canvas(FigureCanvasQTAgg):
     def _spot(self, event: Any) -> Spot | None:
         """During a drag, the pointer is held to the axes where the drag began."""
         axes = self._press.axes if self._press else event.inaxes
-        if not self.drawing or axes not in (*self.drawing.map_axes, self.drawing.profile):
+        if not self.drawing or axes not in self.drawing.data_axes:
             return None
         x, y = axes.transData.inverted().transform((event.x, event.y))
         left, top, side = self.drawing.window
@@ -142,7 +145,9 @@ class Canvas(FigureCanvasQTAgg):
             round(min(max(at, edge + 1e-3), edge + side - 1e-3))
             for at, edge in ((x, left), (y, top))
         )
-        return Spot(axes, (event.x, event.y), column, None if axes is self.drawing.profile else row)
+        return Spot(
+            axes, (event.x, event.y), column, row if axes in self.drawing.map_axes else None
+        )
 
     def _resized(self, event: Any) -> None:
         if self.drawing:

@@ -20,20 +20,25 @@ _EXPORTS = FORMATS | {"npz": Format("The whole prediction", ".npz")}
 
 def fill_menu(menu: Any, controller: Controller, chosen: list[Selection]) -> None:
     """Add the entries that apply to `chosen`, which holds one structure or none."""
-    click, parent = controller.click, menu.parentWidget()
+    click, parent, workspace = controller.click, menu.parentWidget(), controller.workspace
     palettes = menu.addMenu("Palette")
     for name, palette in PALETTES.items():
         _add(
             palettes,
             palette.title,
             partial(click, "palette", name=name),
-            name == controller.palette,
+            name == workspace.palette,
         )
+    _add(
+        menu, "Colours follow edits", partial(click, "live", on=not workspace.live), workspace.live
+    )
     if not chosen:
         return
     structure = chosen[0].structure
-    analysis = controller.analyses.get(structure)
+    analysis = workspace.analyses.get(structure)
     truth = analysis.truth if analysis else None
+    alone = bool(analysis and analysis.scorer.alone)
+    _add(menu, "Score each chain alone", partial(click, "score", chosen, alone=not alone), alone)
     references = menu.addMenu("Compare with")
     _add(references, "Nothing", partial(click, "compare", chosen), truth is None)
     for other in controller.viewer.structures():
@@ -41,6 +46,7 @@ def fill_menu(menu: Any, controller: Controller, chosen: list[Selection]) -> Non
             compare = partial(click, "compare", chosen, reference=other)
             _add(references, other.name, compare, bool(truth and truth.reference == other.name))
     _add(menu, "Remove dashes", partial(click, "worst", chosen, count=0))
+    _add(menu, "Leave the finding", partial(click, "next", chosen, number=0))
     menu.addSeparator()
 
     def save_figure() -> None:
@@ -51,11 +57,16 @@ def fill_menu(menu: Any, controller: Controller, chosen: list[Selection]) -> Non
         if answer := ask_to_save(parent, "Export", f"{structure.name}_scores", _EXPORTS):
             click("export", chosen, file=answer[0], format=answer[1])
 
+    def save_report() -> None:
+        if folder := QtWidgets.QFileDialog.getExistingDirectory(parent, "Save report in"):
+            click("validate", chosen, folder=folder)
+
     def open_prediction() -> None:
         if path := ask_to_open(parent, "Open prediction", "deepacc or DeepAccNet (*.npz)"):
             click("open", chosen, file=path)
 
     _add(menu, "Save figure…", save_figure)
+    _add(menu, "Save validation report…", save_report)
     _add(menu, "Export…", export)
     _add(menu, "Open prediction…", open_prediction)
 

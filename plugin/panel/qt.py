@@ -46,3 +46,39 @@ def row(*widgets: Any, stretch: Any = None, parent: Any = None) -> Any:
         else:
             layout.addWidget(widget, int(widget is stretch))
     return layout
+
+
+def column(parent: Any, *parts: Any, stretch: Any = None, margin: int = 0) -> Any:
+    """Widgets and rows, one under the other. `stretch` takes the spare height."""
+    layout = QtWidgets.QVBoxLayout(parent)
+    layout.setContentsMargins(*[margin] * 4)
+    layout.setSpacing(4)
+    for part in parts:
+        add = layout.addLayout if isinstance(part, QtWidgets.QLayout) else layout.addWidget
+        add(part, int(part is stretch))
+    return layout
+
+
+def combo(tip: str, on_choice: Callable[[int], object], letters: int = 0) -> Any:
+    """A drop-down list. With `letters`, it asks for only that much width, whatever it holds."""
+    made = QtWidgets.QComboBox(toolTip=tip)
+    if letters:
+        made.setMinimumContentsLength(letters)
+        made.setSizeAdjustPolicy(made.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    made.activated.connect(on_choice)
+    return made
+
+
+def set_items(box: Any, items: list[str], chosen: int) -> None:
+    """Change a drop-down list only if need be, so that it does not close under the pointer."""
+    if items != [box.itemText(index) for index in range(box.count())]:
+        box.clear()
+        box.addItems(items)
+    if chosen != box.currentIndex():
+        box.setCurrentIndex(chosen)
+
+
+def icon_button(picture: str, tip: str, action: Callable[[], object]) -> Any:
+    made = button(tip, picture, tip, action)
+    made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+    return made

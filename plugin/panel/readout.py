@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from deepacc_core.prediction.estogram import BINS, CENTRES, EDGES
 
-from ..analysis import Analysis
-from ..figure import FAINT, INK, NEIGHBOURS, SCALES, map_colours
+from ..figure.style import FAINT, INK, SCALES
+from ..state.analysis import Analysis
+from ..state.pairs import measure_pair
 from .qt import Qt, QtCore, QtGui, QtWidgets, label, row
 
 _HINT = "Click a pair to draw it; drag to select.\nScroll to zoom; Shift-drag to pan."
 _LABELLED_EDGES = (-10, -2, 2, 10)
-_NEAR_ZERO = 0.25  # Å; a smaller expected error is given no direction
 
 
 class Histogram(QtWidgets.QWidget):
@@ -23,11 +23,9 @@ class Histogram(QtWidgets.QWidget):
 
     def __init__(self) -> None:
         super().__init__(toolTip="The probability of each error for this pair, in Å")
-        self.setFixedSize(11 * BINS + 2, 58)
+        self.setFixedSize(10 * BINS + 2, 50)
         self.probabilities: NDArray[np.float32] | None = None
-        self._colours = [
-            QtGui.QColor(*rgba) for rgba in map_colours(CENTRES, SCALES["error"]).tolist()
-        ]
+        self._colours = [QtGui.QColor(*rgba) for rgba in SCALES["error"].rgba(CENTRES).tolist()]
 
     def paintEvent(self, event: Any) -> None:
         if self.probabilities is None:
@@ -64,7 +62,7 @@ class Readout(QtWidgets.QFrame):
             10, 2, 8, 4
         )
         self.setStyleSheet(f"#readout {{background: white}} QLabel {{color: {INK}}}")
-        self.setFixedHeight(max(66, 3 * self.fontMetrics().lineSpacing() + 10))
+        self.setFixedHeight(max(56, 3 * self.fontMetrics().lineSpacing() + 6))
         self.histogram.hide()
 
     def describe(self, analysis: Analysis | None, column: int | None, row: int | None) -> None:
@@ -74,40 +72,35 @@ class Readout(QtWidgets.QFrame):
         elif row is None or row == column:
             lines = _residue_lines(analysis, column)
         else:
-            pair = analysis.pair(row, column)
+            pair = measure_pair(analysis, row, column)
             self.histogram.probabilities = pair.histogram
             lines = [
                 f"{analysis.label(row)} – {analysis.label(column)}",
                 f"{pair.distance:.1f} Å apart",
             ]
-            if pair.true_error is not None:
-                lines[1] += f"; true error {_signed(pair.true_error)} Å"
-            lines.append(_verdict(pair.error))
+            for title, error in (("expected", pair.error), ("true", pair.true_error)):
+                lines[1] += "" if error is None else f"; {title} {_signed(error)}"
+            lines += [pair.verdict] * analysis.has_maps
         self.text.setText("\n".join(lines))
         self.histogram.setVisible(self.histogram.probabilities is not None)
         self.histogram.update()
 
 
-def touches(analysis: Analysis, residues: range) -> str:
-    """What any of these residues touches that the network does not see."""
-    kinds = [kind for kind in NEIGHBOURS if analysis.neighbours[kind][residues].any()]
-    return ", ".join(kinds).replace("chain", "another chain")
-
-
 def _residue_lines(analysis: Analysis, index: int) -> list[str]:
     lines = [analysis.label(index), f"Predicted Cβ lDDT {analysis.lddt[index]:.2f}"]
-    if analysis.truth and not np.isnan(true := analysis.truth.lddt[index]):
-        lines[1] += f"; true {true:.2f}"
-    if unseen := touches(analysis, range(index, index + 1)):
-        lines.append(f"Touches {unseen} (unseen by the network)")
+    beside = ("pLDDT", analysis.prediction.plddt), ("true", analysis.truth and analysis.truth.lddt)
+    for title, values in beside:
+        if values is not None and not np.isnan(values[index]):
+            lines[1] += f"; {title} {values[index]:.2f}"
+    if found := analysis.validation:
+        tracks = (
+            ("fit: backbone {:.2f}", found.backbone_fit),
+            ("side chain {:.2f}", found.side_chain_fit),
+            ("B {:.0f}", found.b_factors),
+        )
+        known = [text.format(values[index]) for text, values in tracks if values[index] > -np.inf]
+        lines.append(", ".join(known))
     return lines
-
-
-def _verdict(error: float | None) -> str:
-    if error is None:
-        return "Not predicted between chains"
-    direction = "" if abs(error) < _NEAR_ZERO else ", too far" if error > 0 else ", too close"
-    return f"Expected error {_signed(error)} Å{direction}"
 
 
 def _signed(value: float, format: str = ".1f") -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +14,12 @@ from ..commands import COMMANDS, PATHS, Command, Kind, Scope
 from .viewer import PymolViewer, main_window
 
 if TYPE_CHECKING:
-    from .plugin import Plugin
+    from .plugin import PymolPlugin
 
 _FLAGS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 
 
-def register(plugin: Plugin) -> None:
+def register(plugin: PymolPlugin) -> None:
     for verb, command in COMMANDS.items():
         function = _function(plugin, verb, command)
         cmd.extend(function.__name__, function)
@@ -27,7 +28,7 @@ def register(plugin: Plugin) -> None:
             cmd.auto_arg[0][function.__name__] = cmd.auto_arg[0]["zoom"]
 
 
-def _function(plugin: Plugin, verb: str, command: Command) -> Callable[..., Any]:
+def _function(plugin: PymolPlugin, verb: str, command: Command) -> Callable[..., Any]:
     names = ["selection"] * (command.scope is not Scope.NOTHING) + list(command.options)
     usage = f"deepacc_{verb} {', '.join(f'[{name}]' for name in names)}"
 
@@ -80,8 +81,10 @@ def _unquoted(text: str) -> str:
 
 
 def _convert(viewer: PymolViewer, name: str, kind: Kind | tuple[str, ...], text: str) -> object:
-    if isinstance(kind, tuple) or kind in PATHS:
+    if isinstance(kind, tuple) or kind in (*PATHS, Kind.DENSITY, Kind.TEXT):
         return text
+    if kind is Kind.NUMBER and re.fullmatch(r"\d+\.?\d*|\.\d+", text):
+        return float(text)
     if kind is Kind.COUNT and text.isdecimal():
         return int(text)
     if kind is Kind.FLAG and text.lower() in _FLAGS:

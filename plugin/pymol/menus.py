@@ -12,11 +12,11 @@ from pymol import cmd, menu
 from deepacc_core.errors import DeepaccError
 
 if TYPE_CHECKING:
-    from .plugin import Plugin
+    from .plugin import PymolPlugin
 
 _COLOUR = [("Colour by accuracy", "color"), ("Restore colours", "restore")]
 _MAP = ("Error map", "map")
-_FOR_OBJECT = [*_COLOUR, _MAP, ("Refine unreliable regions", "refine")]
+_FOR_OBJECT = [*_COLOUR, _MAP, ("Validate", "validate"), ("Refine unreliable regions", "refine")]
 _FOR_SELECTION = [*_COLOUR, _MAP, ("Refine selection", "refine")]
 # For each menu: its entries, and what they act on, given the arguments of PyMOL's function.
 _MENUS: dict[str, tuple[list[tuple[str, str]], Callable[..., str]]] = {
@@ -30,7 +30,7 @@ _MENUS: dict[str, tuple[list[tuple[str, str]], Callable[..., str]]] = {
 _SEPARATOR = [0, "", ""]
 
 
-def register(plugin: Plugin) -> None:
+def register(plugin: PymolPlugin) -> None:
     # A menu's action is run as code, so it holds a token and never the user's own text.
     tokens: dict[tuple[str, str], str] = {}
 

@@ -12,11 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pymol import cmd
 
-from deepacc_core.atoms import AtomTable
 from deepacc_core.errors import DeepaccError
+from deepacc_core.molecule.atom_table import AtomTable
+from deepacc_core.molecule.density import Density
+from deepacc_core.molecule.environment import Crystal
 from deepacc_core.prediction.regions import runs
 
-from ..viewer import Rows, Structure, Swatches
+from ..viewer import Motion, Rows, Structure, Swatches
+from . import drawings
 
 ANCHOR_PREFIX = "_deepacc_"
 _TRUE_COLOUR = 0x40000000  # marks a colour index that is itself 0xRRGGBB
@@ -32,6 +35,11 @@ _FIELDS = "segi, chain, resi, resv, resn, name, alt, q, elem, type, b, formal_ch
 def is_plain(name: str) -> bool:
     """Whether PyMOL would read this name as a name, and not as a pattern or an expression."""
     return bool(re.fullmatch(r"\w[\w.\-]*", name, re.ASCII)) and cmd.get_legal_name(name) == name
+
+
+def object_matrix(name: str, state: int = 1, with_drag: bool = True) -> Motion:
+    """All the motions of an object; dragging it with the mouse moves only its drawing."""
+    return np.reshape(cmd.get_object_matrix(name, state, int(with_drag)), (4, 4))
 
 
 def active_selections() -> list[str]:
@@ -61,7 +69,8 @@ class PymolStructure(Structure):
         self._indices = np.zeros(0, np.int64)  # PyMOL's index of each row
         self._residues: list[tuple[str, int]] = []
         self._swatch_indices: Sequence[int] = ()
-        self._dashes: set[str] = set()
+        self._drawings: set[str] = set()
+        self._sticks = f"{anchor}_sticks"
         self.find()
 
     @classmethod
@@ -74,8 +83,8 @@ class PymolStructure(Structure):
     def find(self) -> str:
         """Look the object up through its anchor; "" once it is gone. This costs a full scan."""
         self._name = "".join(cmd.get_object_list(f"?{self.anchor}")[:1])
-        while not self._name and self._dashes:
-            cmd.delete(self._dashes.pop())
+        while not self._name and self._drawings:
+            cmd.delete(self._drawings.pop())
         return self._name
 
     @property
@@ -111,7 +120,49 @@ class PymolStructure(Structure):
             chain, segi, resv, [text.lstrip("-0123456789") for text in resi], resn, name, alt, q,
             np.array(xyz, np.float32).T.copy(),
             element=elem, hetero=[text == "HETATM" for text in kind], b_factor=b, charge=charge,
+            crystal=self._crystal(), seqres=self._seqres(len(found)),
         )  # fmt: skip
+
+    def stamp(self) -> object:
+        if not is_plain(name := self.name):
+            return object()
+        xyz = cmd.get_coordset(name, self.state, copy=0)
+        return name, None if xyz is None else hash(xyz.tobytes())
+
+    @property
+    def placement(self) -> Motion:
+        whole = object_matrix(self.name, self.state)
+        return whole @ np.linalg.inv(self._history())
+
+    def move(self, motion: Motion) -> None:
+        own = np.linalg.inv(self.placement) @ motion @ self.placement
+        if is_plain(name := self.find()):
+            cmd.transform_object(name, own.ravel().tolist(), state=0, homogenous=1)
+
+    def _history(self) -> Motion:
+        """What `align` and its like have done to the coordinates. In another `matrix_mode` they
+        move only the drawing."""
+        if cmd.get_setting_int("matrix_mode", self.name) > 0:
+            return np.eye(4)
+        return object_matrix(self.name, self.state, with_drag=False)
+
+    def _crystal(self) -> Crystal | None:
+        symmetry = cmd.get_symmetry(self.everything, self.state)
+        if not symmetry:
+            return None
+        # PyMOL holds a cell in single precision, and files give it to three decimals.
+        cell = tuple(round(value, 3) for value in symmetry[:6])
+        return Crystal(cell, symmetry[6], self._history())
+
+    def _seqres(self, placed: int) -> dict[str, list[str]] | None:
+        """PyMOL drops SEQRES, but gives an mmCIF file's absent residues an unplaced Cα."""
+        if cmd.count_atoms(self.everything) == placed:
+            return None
+        names: dict[str, dict[tuple[str, str], str]] = {}
+        keep = "names.setdefault(chain, {}).setdefault((segi, resi), resn)"
+        alpha_carbons = f"{self.everything} and name CA and elem C and (polymer or not state 1)"
+        cmd.iterate(alpha_carbons, keep, space={"names": names})
+        return {chain: list(residues.values()) for chain, residues in names.items()}
 
     def rows(self, indices: Sequence[int]) -> Rows:
         """The rows of those atoms that are in the current state."""
@@ -168,10 +219,33 @@ class PymolStructure(Structure):
             first, second = (f"{self.everything} and index {index}" for index in ends)
             cmd.distance(name, first, second, cutoff=1e6, label=int(labelled), zoom=0)
         if len(pairs):
-            self._dashes.add(name)
+            self._drawings.add(name)
             cmd.set("dash_color", f"0x{rgb:06x}", name)
             for setting, value in _DASH_STYLE.items():
                 cmd.set(setting, value, name)
+
+    @selection_kept()
+    def draw_lines(self, group: str, ends: NDArray[np.floating], rgb: int, radius: float) -> None:
+        cmd.delete(name := f"deepacc_{group}")
+        if len(ends):
+            self._drawings.add(name)
+            drawings.draw_rods(name, ends, rgb, radius, self.placement)
+
+    @selection_kept()
+    def draw_density(self, box: Density | None, level: float) -> None:
+        for name in (drawings.MESH, drawings.BOX):
+            cmd.delete(name)
+        if box:
+            self._drawings |= {drawings.MESH, drawings.BOX}
+            drawings.draw_mesh(box, level, self.placement)
+
+    @selection_kept()
+    def show_sticks(self, rows: Rows) -> None:
+        cmd.hide("sticks", f"?{self._sticks}")
+        cmd.delete(self._sticks)
+        if len(rows):
+            cmd.select(self._sticks, f"({self.expression(rows)}) and not (rep sticks or hydro)")
+            cmd.show("sticks", self._sticks)
 
     def set_shown(self, shown: bool) -> None:
         # These commands take patterns, so an odd name could reach other objects.
@@ -183,6 +257,7 @@ class PymolStructure(Structure):
             doomed = cmd.get_unused_name("deepacc_discarded")
             cmd.set_name(name, doomed)
             cmd.delete(doomed)
+            self.find()  # which takes its drawings away, before another's take their names
 
 
 def _spans(numbers: Sequence[int]) -> str:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from pymol import CmdException, cmd, colorprinting
 
-from deepacc_core.comparison.superposition import superpose
 from deepacc_core.errors import DeepaccError
+from deepacc_core.molecule.density import Density
 
 from ..palettes import Palette, channels
-from ..viewer import Selection, Structure, Viewer
-from .structure import ANCHOR_PREFIX, PymolStructure, is_plain, selection_kept
+from ..viewer import Selection, Structure, T, Viewer
+from .drawings import read_map
+from .structure import ANCHOR_PREFIX, PymolStructure, is_plain, object_matrix, selection_kept
 
 LEGEND = "deepacc_lDDT"
 _LISTED = ANCHOR_PREFIX + "listed"  # lets one scan vouch for all objects
@@ -42,6 +43,16 @@ class PymolViewer(Viewer):
 
     def is_occupied(self) -> bool:
         return is_occupied()
+
+    def on_main_thread(self, function: Callable[[], T]) -> T:
+        return cmd._call_in_gui_thread(function)
+
+    def density_maps(self) -> dict[str, str]:
+        names = filter(is_plain, cmd.get_names_of_type("object:map"))
+        return {name: name for name in names if not name.startswith("_")}
+
+    def read_density(self, name: str) -> Density:
+        return read_map(name).moved(object_matrix(name))
 
     def structures(self) -> list[Structure]:
         # A familiar name on unlisted atoms is a new object that has taken a deleted one's name.
@@ -73,7 +84,11 @@ class PymolViewer(Viewer):
             known[anchor] = known.get(anchor) or PymolStructure(anchor)
         self._known = list(known.values())
         for name in cmd.get_names("selections"):
-            if name.startswith(ANCHOR_PREFIX) and name not in known and is_plain(name):
+            if (
+                name.startswith(ANCHOR_PREFIX)
+                and name.removesuffix("_sticks") not in known
+                and is_plain(name)
+            ):
                 cmd.delete(name)
         return [known[anchor] for anchor in anchors]
 
@@ -103,15 +118,18 @@ class PymolViewer(Viewer):
         cmd.load_raw(text, format, name, zoom=0)
         added = self.structure(name)
         if like.exists:
-            _place_like(added, like)
+            cmd.set_object_ttt(name, [*like.placement[:3].ravel().tolist(), 0, 0, 0, 1])
             _dress_like(added, like)
         return added
 
     def select(self, selection: Selection) -> None:
         cmd.select("sele", _expression([selection]), enable=1)
 
-    def zoom(self, selection: Selection) -> None:
-        cmd.zoom(_expression([selection]), 4, state=-1, animate=-1)
+    def zoom(self, selection: Selection, clip: bool = False) -> None:
+        atoms = _expression([selection])
+        cmd.zoom(atoms, 2 if clip else 4, state=-1, animate=0 if clip else -1, complete=int(clip))
+        if clip:
+            cmd.clip("atoms", 3, atoms, state=-1)
 
     @selection_kept()
     def show_legend(self, palette: Palette | None) -> None:
@@ -183,14 +201,3 @@ def _dress_like(added: PymolStructure, like: PymolStructure) -> None:
     dress = "(reps, ss) = look(chain, resi, name, (reps, ss, color))[:2]"
     cmd.alter(f"{added.everything} and polymer", dress, space={"look": look})
     cmd.rebuild(added.everything)
-
-
-def _place_like(added: PymolStructure, like: PymolStructure) -> None:
-    """Give a new object the motion that matrices give another, over and above its coordinates."""
-    some, stored = f"{like.everything} and index 1-200", []  # type: ignore[var-annotated]
-    cmd.iterate_state(like.state, some, "add((x, y, z))", space={"add": stored.append})
-    shown = cmd.get_model(some, like.state).get_coord_list()
-    if len(shown) == len(stored) > 2 and not np.allclose(shown, stored, atol=1e-3):
-        rotation, translation = superpose(np.array(stored), np.array(shown))
-        space = {"move": lambda *xyz: (rotation @ xyz + translation).tolist()}
-        cmd.alter_state(1, added.everything, "(x, y, z) = move(x, y, z)", space=space)

@@ -1,1 +1,1 @@
-from stages import stage  # noqa: F401
+from stages import real_stage, stage  # noqa: F401

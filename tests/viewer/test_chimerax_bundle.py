@@ -67,7 +67,8 @@ def test_the_bundle_builds_and_works_in_chimerax(run_cli, tmp_path, example_prot
         "PYTHONPATH": os.pathsep.join([str(home / "site"), str(HERE)]),
     }
     environment.pop("QT_API", None)
-    files = [HERE / name for name in ("chimerax_checks.py", "test_controller.py", "test_panel.py")]
+    names = ("chimerax_checks", "test_both_viewers", "test_findings_and_models", "test_panel")
+    files = [HERE / f"{name}.py" for name in names]
     options = [
         "-q",
         "--tb=short",

@@ -1,13 +1,15 @@
 """What is particular to PyMOL: its parser, menus, states, names and sorting."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
-from test_controller import beta_colours, write_model
+from inputs import write_model
 
 from deepacc_core import EXAMPLE, read_protein
 from deepacc_plugin.commands import COMMANDS
+from deepacc_plugin.state.pairs import measure_pair
 from deepacc_plugin.viewer import Selection
 
 pymol = pytest.importorskip("pymol")
@@ -51,6 +53,7 @@ FILES = {
 
 def assert_same_protein(protein, expected):
     assert protein.residues == expected.residues
+    np.testing.assert_array_equal(*(np.sort(p.environment.xyz, 0) for p in (protein, expected)))
     for chain, other in zip(protein.chains, expected.chains, strict=True):
         np.testing.assert_array_equal(chain.xyz, other.xyz)
 
@@ -59,18 +62,39 @@ def assert_same_protein(protein, expected):
 def test_an_object_reads_as_its_file_does_and_its_residues_can_be_named(stage, tmp_path, kind):
     (path := tmp_path / "model.pdb").write_text("\n".join([*FILES[kind], "END\n"]))
     structure = stage.open(path)
-    reading = stage.controller.read(structure)
+    reading = stage.workspace.read(structure)
     assert_same_protein(reading.protein, read_protein(path))
     rows = reading.rows_of(np.isin(np.arange(len(reading.residues)), [1, 2, 13, 18, 19, 20, 60]))
     (selection,) = stage.viewer.resolve(structure.expression(rows))
     assert np.array_equal(selection.rows, rows)
 
 
-def test_pymol_gives_the_scores_that_the_file_gets(stage):
+def test_pymol_gives_the_scores_that_the_file_gets_even_once_superposed(real_stage):
     from deepacc_core import predict
 
-    stage.open()
-    assert np.allclose(cmd.deepacc_color()["target"].lddt, predict(EXAMPLE).lddt, atol=1e-5)
+    expected = predict(EXAMPLE).lddt
+    real_stage.open()
+    real_stage.superpose_elsewhere(real_stage.open(name="moved"))
+    found = cmd.deepacc_color()
+    assert np.allclose(found["target"].lddt, expected, atol=1e-5)
+    assert np.allclose(found["moved"].lddt, expected, atol=2e-3)
+
+
+def test_an_mmcif_files_absent_residues_give_the_sequence(stage, tmp_path):
+    import gemmi
+
+    gapped = write_model(
+        tmp_path / "gap.pdb",
+        keep=lambda line: line[21] == "A" and not 36 <= int(line[22:26]) <= 41,
+        header=["SEQRES"],
+    )
+    structure = gemmi.read_structure(str(gapped))
+    structure.setup_entities()
+    structure.assign_label_seq_id()
+    structure.make_mmcif_document().write_file(str(tmp_path / "gap.cif"))
+    reading = stage.workspace.read(stage.open(tmp_path / "gap.cif"))
+    assert len(reading.residues) == 93
+    assert reading.sequences == {"A": read_protein(EXAMPLE).chains[0].sequence}
 
 
 @pytest.mark.parametrize("residue", ["A/1", "A/40", "B/1"])
@@ -78,13 +102,13 @@ def test_added_hydrogens_and_a_mutation_keep_the_order_of_residues(stage, tmp_pa
     (path := tmp_path / "model.pdb").write_text("\n".join(FILES["chains out of order"]) + "\n")
     structure = stage.open(path)
     cmd.h_add("target")
-    assert_same_protein(stage.controller.read(structure).protein, read_protein(path))
+    assert_same_protein(stage.workspace.read(structure).protein, read_protein(path))
     cmd.wizard("mutagenesis")
     cmd.get_wizard().set_mode("TRP")
     cmd.get_wizard().do_select(f"/target//{residue}/")
     cmd.get_wizard().apply()
     cmd.set_wizard()
-    residues = stage.controller.read(structure).residues
+    residues = stage.workspace.read(structure).residues
     assert [each.label for each in residues] == [each.label for each in read_protein(path).residues]
     assert [each.name for each in residues if each.label == residue.replace("/", ":")] == ["TRP"]
 
@@ -95,21 +119,21 @@ def test_the_current_state_is_scored(stage, tmp_path):
     cmd.frame(1)
     sound = cmd.deepacc_color()["movie"].global_lddt
     cmd.frame(2)
-    stage.controller.check(structure)
-    assert stage.controller.analysis.stale
+    stage.workspace.check(structure)
+    assert stage.workspace.analysis.stale
     assert cmd.deepacc_color()["movie"].global_lddt < sound - 0.1
 
 
 def test_restoring_leaves_a_users_later_colours_and_removes_the_legend(stage):
     structure = stage.open()
     cmd.spectrum("count")
-    before = beta_colours(stage, structure)
+    before = stage.beta_colours(structure)
     stage.type("deepacc_color target and chain A")
     assert cmd.get_type("deepacc_lDDT") == "object:ramp"
     before[9] = cmd.get_color_index("red")
     cmd.color("red", "chain A and resi 10")
     stage.type("deepacc_restore")
-    assert np.array_equal(beta_colours(stage, structure), before)
+    assert np.array_equal(stage.beta_colours(structure), before)
     assert "deepacc_lDDT" not in cmd.get_names()
 
 
@@ -126,18 +150,18 @@ def test_restoring_leaves_a_users_later_colours_and_removes_the_legend(stage):
 )
 def test_every_menu_colours(stage, menu, arguments, coloured):
     structure = stage.open(name="protease")
-    before = beta_colours(stage, structure)
+    before = stage.beta_colours(structure)
     stage.open(name="hidden")
     cmd.disable("hidden")
     cmd.select("loop", "protease and chain A and resi 35-43", enable=1)
     rows = getattr(pymol.menu, menu)(cmd, *arguments)
     stage.type(next(action for _, label, action in rows if label == "Colour by accuracy"))
     stage.finish()
-    assert (beta_colours(stage, structure) != before).sum() == coloured
+    assert (stage.beta_colours(structure) != before).sum() == coloured
     assert "loop" in cmd.get_names("selections", enabled_only=1)
     cmd.deepacc_restore()
     stage.type(stage.logged[-1])
-    assert (beta_colours(stage, structure) != before).sum() == coloured
+    assert (stage.beta_colours(structure) != before).sum() == coloured
 
 
 def test_a_name_with_spaces_quotes_and_semicolons_stays_text(stage):
@@ -145,7 +169,7 @@ def test_a_name_with_spaces_quotes_and_semicolons_stays_text(stage):
     name = """bystander "b" it's; delete all"""
     structure, bystander = stage.open(name=name), stage.open(name="bystander")
     assert list(cmd.deepacc_color(name)) == [name]
-    rows = stage.controller.read(structure).beta_rows[[3, 60]]
+    rows = stage.workspace.read(structure).beta_rows[[3, 60]]
     stage.controller.click("pair", [Selection(structure, rows)])
     stage.type(stage.logged[-1])
     assert len(stage.dashes("pair")) == 1
@@ -174,18 +198,36 @@ def test_a_partial_load_and_a_session_without_results_leave_nothing_wrong(stage,
     stage.open()
     cmd.deepacc_color()
     cmd.load(path, partial=1)
-    assert stage.controller.current.name == "target"
+    assert stage.workspace.current.name == "target"
     cmd.load(path)
-    assert not stage.controller.analyses
+    assert not stage.workspace.analyses
 
 
-def test_a_session_in_the_first_format_still_opens(stage):
+def test_a_session_in_the_first_format_gives_its_values(stage):
+    """Two models of residues 1-20, compared, ranked, and one waiting for Keep. The JSON file holds
+    what the release that saved it showed. Never regenerate either."""
+    stored = Path(__file__).with_name("session_format_1_results")
+    stage.reopen(stored.with_suffix(".pse"))
+    workspace, expected = stage.workspace, json.loads(stored.with_suffix(".json").read_text())
+    analysis, pair = workspace.analysis, measure_pair(workspace.analysis, 2, 12)
+    assert not any(each.stale for each in workspace.analyses.values()) and not stage.said
+    assert np.allclose(analysis.lddt, expected["lddt"])
+    assert np.allclose(analysis.truth.lddt, expected["true_lddt"])
+    assert np.allclose(pair.histogram, expected["histogram"])
+    assert np.allclose([pair.error, pair.true_error], expected["errors"])
+    assert [[row.structure.name, *row.scores] for row in workspace.ranking.rows] == expected["rows"]
+    assert workspace.palette == "alphafold" and workspace.proposal.summary == "Better."
+    cmd.deepacc_discard()
+    assert [each.name for each in stage.viewer.structures()] == ["start"]
+
+
+def test_a_session_in_the_first_format_restores_its_colours(stage):
     """Residues 1-20 of the example, coloured over green. Never regenerate this file."""
     stage.reopen(Path(__file__).with_name("session_format_1.pse"))
-    analysis = stage.controller.analysis
+    analysis = stage.workspace.analysis
     assert not analysis.stale and analysis.prediction.chains[0].estogram.shape == (15, 20, 20)
     cmd.deepacc_restore()
-    assert set(beta_colours(stage, stage.controller.current)) == {cmd.get_color_index("green")}
+    assert set(stage.beta_colours(stage.workspace.current)) == {cmd.get_color_index("green")}
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import walkthrough
+from inputs import write_map
 from matplotlib.image import imread
 from virtual_screen import MISSING, virtual_screen
 
@@ -28,18 +29,26 @@ try:
     from pymol import cmd
     assert not importlib.util.find_spec("torch")
     plugin = sys.modules["pmg_tk.startup.deepacc"].plugin
+    workspace = plugin.controller.workspace
     cmd.load("saved.pse")
-    assert not plugin.controller.analysis.stale and not plugin.controller.runner.worker.pid
+    assert not workspace.analysis.stale and not plugin.controller.runner.worker.pid
     cmd.load(os.environ["EXAMPLE"], "fresh")
     cmd.align("fresh", "target")
     numpy.save("scores.npy", cmd.deepacc_color("fresh")["fresh"].lddt)
     cmd.deepacc_compare("fresh", "target")
     cmd.deepacc_worst("fresh")
     panel = plugin.dock.widget()
-    panel._select([range(3, 9)], zoom=True)
-    plugin.viewer.add_structure(cmd.get_pdbstr("fresh"), "pdb", "twin", plugin.controller.current)
+    panel.gestures.select(range(3, 9), zoom=True)
+    plugin.viewer.add_structure(cmd.get_pdbstr("fresh"), "pdb", "twin", workspace.current)
     panel.canvas.draw()
     assert panel.isVisible() and panel.selected.sum() == 6
+    cmd.deselect()
+    cmd.load("example.ccp4", "density")
+    cmd.matrix_copy("fresh", "density")
+    cmd.translate([0, 2.5, 0], "fresh and chain A and resi 24", camera=0)
+    assert cmd.deepacc_validate("fresh", "density").has_density and cmd.deepacc_next()
+    assert {"deepacc_density", "deepacc_clashes"} <= set(cmd.get_names())
+    cmd.deepacc_compare("fresh", "target")
     cmd.save("debian.pse")
 except BaseException:
     traceback.print_exc(file=sys.__stderr__)
@@ -66,6 +75,7 @@ def run_script(home, text):
 
 @needs_pymol
 @needs_screen
+@pytest.mark.shipped_weights
 @pytest.mark.skipif(not find_spec("tmol"), reason="refinement needs tmol")
 def test_a_walk_through_the_real_window(tmp_path):
     """Right-click to colour, edit, drag on the map, refine, save and reopen."""
@@ -120,7 +130,9 @@ def test_install_keeps_the_users_settings_and_a_vanished_environment_is_named(ru
 
 @needs_debian
 @needs_screen
-def test_debians_pymol_works_without_torch_and_shares_sessions(run_cli, home, stage):
+def test_debians_pymol_works_without_torch_and_shares_sessions(run_cli, home, real_stage):
+    stage = real_stage
+    write_map(home / "example.ccp4")
     stage.open()
     lddt = stage.cmd.deepacc_color()["target"].lddt
     stage.save(home / "saved.pse")
@@ -136,4 +148,4 @@ def test_debians_pymol_works_without_torch_and_shares_sessions(run_cli, home, st
     assert finished.returncode == 0, finished.stderr
     assert np.allclose(np.load(home / "scores.npy"), lddt, atol=1e-3)
     stage.reopen(home / "debian.pse")
-    assert stage.controller.current.name == "fresh" and stage.controller.analysis.truth
+    assert stage.workspace.current.name == "fresh" and stage.workspace.analysis.truth

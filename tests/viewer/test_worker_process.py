@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -13,11 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from deepacc_core.atoms import AtomTable, assemble
+from deepacc_core import refinement
+from deepacc_core.atoms import AtomTable
 from deepacc_core.structure import read_atoms
 from deepacc_core.worker import client, messages
 from deepacc_core.worker.client import Worker
-from deepacc_core.worker.neighbours import unseen_neighbours
+from deepacc_core.worker.warming import Warming
 
 DTYPES = st.sampled_from(["<f2", ">f4", "<i8", "?", "<U3"])
 
@@ -44,7 +46,7 @@ def worker():
 @pytest.fixture(scope="module")
 def comparison(example_path):
     """A job that needs no torch."""
-    structure = {"name": "1hpv", "atoms": read_atoms(example_path).columns()}
+    structure = {"name": "1hpv", "atoms": read_atoms(example_path).to_arrays()}
     return "compare", {"model": structure, "reference": structure}
 
 
@@ -71,8 +73,8 @@ def test_python_objects_are_neither_sent_nor_received():
 def test_one_process_serves_many_jobs_and_outlives_an_error(worker, comparison):
     assert outcome(worker, *comparison)["result"]["lddt"].min() == 1
     pid, (job, arguments) = worker.pid, comparison
-    atoms = AtomTable(**arguments["model"]["atoms"])
-    waters = {"name": "wet", "atoms": atoms.take(np.array(atoms.residue_name) == "HOH").columns()}
+    atoms = AtomTable.from_arrays(arguments["model"]["atoms"])
+    waters = {"name": "wet", "atoms": atoms.take(np.array(atoms.residue_name) == "HOH").to_arrays()}
     assert outcome(worker, job, arguments | {"model": waters}) == {"error": "wet: no protein"}
     assert "result" in outcome(worker, *comparison) and worker.pid == pid
 
@@ -127,19 +129,27 @@ def test_the_worker_ends_with_a_viewer_that_is_killed():
         time.sleep(0.05)
 
 
-def test_residues_at_the_inhibitor_the_dimer_interface_and_a_metal_are_found(example_path):
-    columns = read_atoms(example_path).columns()
-    water = np.flatnonzero(columns["residue_name"] == "HOH")[0]
-    lysine = np.flatnonzero((columns["number"] == 55) & (columns["name"] == "NZ"))[0]
-    columns["element"] = columns["element"].astype("U2")
-    columns["residue_name"][water] = columns["element"][water] = "ZN"
-    columns["xyz"][water] = columns["xyz"][lysine] + [0, 0, 0.5]
-    atoms = AtomTable(**columns)
-    assembly = assemble("1hpv", atoms)
-    found = {
-        kind: {assembly.protein.residues[index].label for index in np.flatnonzero(marked)}
-        for kind, marked in unseen_neighbours(atoms, assembly).items()
-    }
-    assert {"A:25", "B:25", "A:50", "B:50"} <= found["ligand"] and "A:55" not in found["ligand"]
-    assert {"A:1", "B:99", "A:26"} <= found["chain"] and "A:39" not in found["chain"]
-    assert "A:55" in found["metal"] and len(found["metal"]) < 4
+def test_an_interrupted_job_gives_up_and_the_process_goes_on(worker, comparison):
+    worker.submit(*comparison)
+    worker.interrupt()
+    while not (reply := worker.reply(0.05)) or "progress" in reply:
+        pass
+    pid = worker.pid
+    assert reply == {"interrupted": True}
+    assert "result" in outcome(worker, *comparison) and worker.pid == pid
+
+
+def test_warming_up_pauses_for_a_job_and_a_refinement_waits_for_its_end(monkeypatch):
+    reached, steps = threading.Event(), []
+
+    def warm_up(progress):
+        reached.set()
+        progress(0.5, "Compiling")
+        steps.append("compiled")
+
+    monkeypatch.setitem(vars(refinement), "warm_up", warm_up)
+    warming = Warming()
+    warming.start()
+    assert reached.wait(60) and not steps
+    warming.finish(lambda *report: None)
+    assert steps == ["compiled"]

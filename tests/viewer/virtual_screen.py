@@ -11,7 +11,7 @@ MISSING = [name for name in ("Xvfb", "openbox", "xdotool") if not shutil.which(n
 
 @contextmanager
 def virtual_screen(home, scale=1):
-    """The environment in which a program draws on the screen, and keeps its settings in `home`."""
+    """The environment in which a program draws on a laptop's screen, with settings in `home`."""
     with ExitStack() as stack:
 
         def start(*command, **options):
@@ -22,7 +22,7 @@ def virtual_screen(home, scale=1):
             return process
 
         server = start(
-            *f"Xvfb -displayfd 1 -nolisten tcp -screen 0 {1500 * scale}x{960 * scale}x24".split(),
+            *f"Xvfb -displayfd 1 -nolisten tcp -screen 0 {1440 * scale}x{900 * scale}x24".split(),
             stdout=subprocess.PIPE,
         )
         environment = os.environ | {

@@ -15,11 +15,15 @@ import traceback
 from pathlib import Path
 
 import numpy as np
+from inputs import LINES, write_map
+from user import User, place_on_screen
 
 from deepacc_core import EXAMPLE, read_protein
-from deepacc_core.amino_acids import CA
+from deepacc_core.amino_acids import CA, O
 
 LOOP = range(35, 44)  # of chain A: the flap's elbow, on the surface and far from chain B
+IN_LOOP = slice(LOOP[0] - 1, LOOP[-1])
+FLIPPED = 37  # of chain A: the peptide after this residue
 
 
 def run(folder, scale=1):
@@ -29,109 +33,8 @@ def run(folder, scale=1):
     with tempfile.TemporaryDirectory() as home, virtual_screen(home, scale) as environment:
         command = [sys.executable, __file__, Path(folder).resolve(), "inside"]
         return subprocess.run(
-            command, env=environment, cwd=home, capture_output=True, text=True, timeout=900
+            command, env=environment, cwd=home, capture_output=True, text=True, timeout=1800
         )
-
-
-class User:
-    """Acts from a second thread, as a person does, while the window's own thread runs freely."""
-
-    def __init__(self, folder):
-        from pymol import cmd
-        from pymol.Qt import QtCore
-
-        from deepacc_plugin.pymol.plugin import activate
-        from deepacc_plugin.pymol.viewer import main_window
-
-        class Relay(QtCore.QObject):
-            requested = QtCore.pyqtSignal(object)
-
-            @QtCore.pyqtSlot(object)
-            def serve(self, function):
-                function()
-
-        self.cmd, self.QtCore, self.folder = cmd, QtCore, Path(folder)
-        self.plugin, self.window = activate(), main_window()
-        self.controller = self.plugin.controller
-        self._relay = Relay()
-        self._relay.requested.connect(self._relay.serve)
-
-    @property
-    def panel(self):
-        return self.plugin.dock.widget()
-
-    def ask(self, function):
-        """Call a function on the window's thread. This fails if the window has frozen."""
-        from concurrent.futures import Future
-
-        answer = Future()
-
-        def call():
-            try:
-                answer.set_result(function())
-            except Exception as error:
-                answer.set_exception(error)
-
-        self._relay.requested.emit(call)
-        return answer.result(60)
-
-    def wait_for(self, condition, seconds=120):
-        deadline = time.monotonic() + seconds
-        while not self.ask(condition):
-            notice = self.controller.notice
-            assert not (notice and notice.is_error), notice.text
-            assert time.monotonic() < deadline, f"timed out; the panel says {notice}"
-            time.sleep(0.1)
-
-    def xdotool(self, *arguments):
-        subprocess.run(["xdotool", *map(str, arguments)], check=True)
-        time.sleep(0.2)
-        self.ask(lambda: None)
-
-    def move(self, widget, x, y):
-        point = self.ask(lambda: widget.mapToGlobal(self.QtCore.QPoint(round(x), round(y))))
-        scale = round(self.window.pymolwidget.fb_scale)
-        self.xdotool("mousemove", point.x() * scale, point.y() * scale)
-        if scale > 1:  # the window may begin on half a logical pixel
-            self.xdotool("mousemove_relative", "--", -1, -1)
-
-    def move_on_map(self, column, row):
-        canvas = self.panel.canvas
-        point = self.ask(lambda: canvas.point(canvas.drawing.map_axes[0], column, row))
-        self.move(canvas, point.x(), point.y())
-
-    def press(self, text):
-        button = self.ask(lambda: self.panel.findChild(self.QtCore.QObject, text))
-        self.wait_for(button.isVisible)
-        time.sleep(0.3)  # a banner that has just appeared is still being laid out
-        self.move(button, button.width() / 2, button.height() / 2)
-        self.xdotool("click", 1)
-
-    def type(self, command):
-        self.move(self.window.lineedit, 30, 8)
-        self.xdotool("click", 1)
-        self.ask(lambda: self.window.lineedit.setText(command))
-        self.xdotool("key", "Return")
-
-    def colours(self, selection):
-        found = []
-        self.ask(lambda: self.cmd.iterate(selection, "add(color)", space={"add": found.append}))
-        return found
-
-    def photograph(self, name):
-        self.ask(self.window.update_feedback)
-        time.sleep(0.7)
-        self.ask(lambda: self.window.pymolwidget.repaint())
-        picture = self.ask(lambda: self.window.screen().grabWindow(self.window.winId()).toImage())
-        assert picture.save(str(self.folder / f"{name}.png"))
-
-
-def place_on_screen(user, atom):
-    view = np.array(user.cmd.get_view())
-    width, height = np.divide(user.cmd.get_viewport(), user.window.pymolwidget.fb_scale)
-    x, y, z = (user.cmd.get_atom_coords(atom) - view[12:15]) @ view[:9].reshape(3, 3) + view[9:12]
-    scale = height / 2 / np.tan(np.radians(abs(view[17]) / 2)) / -z
-    return width / 2 + x * scale, height / 2 - y * scale
 
 
 def right_click_to_colour(user):
@@ -146,8 +49,8 @@ def right_click_to_colour(user):
     user.move(viewport, x + 30, y - 20 / viewport.fb_scale + 31)
     user.photograph("right-click")
     user.xdotool("click", 1)
-    user.wait_for(lambda: user.controller.runner.busy or user.controller.analysis, 10)
-    user.wait_for(lambda: user.controller.analysis)
+    user.wait_for(lambda: user.controller.runner.busy or user.workspace.analysis, 10)
+    user.wait_for(lambda: user.workspace.analysis)
     user.wait_for(user.plugin.legend.isVisible)
     assert len(set(user.colours("1hpv and name CA"))) > 10
     assert not set(user.colours("1hpv and name CA")) & set(before)
@@ -155,13 +58,19 @@ def right_click_to_colour(user):
 
 
 def inspect_a_pair(user):
-    analysis = user.controller.analysis
-    user.move_on_map(38, 67)
+    from deepacc_plugin.state.pairs import measure_pair
+
+    user.wait_for_map()
+    assert user.window.frameGeometry().bottom() <= 900
+    assert user.panel.canvas.drawing.map_axes[0].bbox.width > 340 * user.window.pymolwidget.fb_scale
+    user.move_on_map(99 + 49, 49)
+    readout = user.panel.map.readout
+    assert readout.text.text().startswith("Ile A:50 – Ile B:50\n")
+    expected = measure_pair(user.workspace.analysis, 49, 99 + 49).histogram
+    assert np.allclose(readout.histogram.probabilities, expected)
+    user.photograph("colour")
     user.xdotool("click", 1)
     user.wait_for(lambda: "deepacc_pair" in user.cmd.get_names())
-    assert user.panel.readout.text.text().startswith("Gly A:68 – Pro A:39\n")
-    assert np.allclose(user.panel.readout.histogram.probabilities, analysis.pair(67, 38).histogram)
-    user.photograph("crystal")
     user.type("deepacc_worst count=0")
 
 
@@ -174,15 +83,13 @@ def pull_a_loop_out_of_place(user):
             shift = reach * outward / np.linalg.norm(outward)
             user.cmd.translate(shift.tolist(), f"1hpv and chain A and resi {number}", camera=0)
 
-    sound = user.controller.analysis
+    sound, colours = user.workspace.analysis, user.colours("1hpv")
     user.ask(pull)
     user.ask(lambda: user.cmd.zoom("name CA", 0, complete=1))
-    user.wait_for(lambda: sound.stale)
-    user.photograph("stale")
-    user.press("Update")
-    user.wait_for(lambda: not user.controller.analysis.stale)
-    loop = slice(LOOP[0] - 1, LOOP[-1])
-    assert user.controller.analysis.lddt[loop].mean() < sound.lddt[loop].mean() - 0.1
+    user.wait_for(lambda: user.workspace.analysis is not sound)
+    assert user.workspace.analysis.lddt[IN_LOOP].mean() < sound.lddt[IN_LOOP].mean() - 0.1
+    assert user.colours("1hpv") != colours
+    user.wait_for_map()
 
 
 def drag_on_the_map(user):
@@ -191,9 +98,9 @@ def drag_on_the_map(user):
         user.xdotool("click", 4)
     assert user.panel.canvas.drawing.window[2] < 100
     user.type("deepacc_worst count=6")
-    user.wait_for(lambda: "deepacc_too_far" in user.cmd.get_names())
+    user.wait_for(lambda: {"deepacc_too_far", "deepacc_too_close"} & {*user.cmd.get_names()})
     user.move_on_map(LOOP[4] - 1, 76)
-    user.photograph("pymol")
+    user.photograph("edited")
     user.type("deepacc_worst count=0")
     user.move_on_map(LOOP[0] - 1, LOOP[0] - 1)
     user.xdotool("mousedown", 1)
@@ -202,32 +109,43 @@ def drag_on_the_map(user):
     user.wait_for(lambda: user.panel.selected.any())
     atoms = user.ask(lambda: user.cmd.get_model("sele and name CA").atom)
     assert [(atom.chain, atom.resi_number) for atom in atoms] == [("A", n) for n in LOOP]
-    user.move_on_map(LOOP[4] - 1, 76)
-    user.photograph("select")
+
+
+def refine(user):
+    """Press Refine, and give the model that it recommends."""
+    user.press("Refine")
+    user.wait_for(lambda: user.controller.runner.progress)
+    user.wait_for(lambda: user.workspace.proposal or user.workspace.notice, 900)
+    user.wait_for_worker()
+    proposal = user.workspace.proposal
+    assert proposal and proposal.refined, proposal.summary if proposal else user.workspace.notice
+    return user.workspace.analysis
 
 
 def refine_the_selection(user):
     def coordinates(selection):
         return np.array(user.ask(lambda: user.cmd.get_model(selection).get_coord_list()))
 
-    start, before = coordinates("1hpv"), user.controller.analysis
-    user.press("Refine")
-    user.wait_for(lambda: "best predicted lDDT" in user.panel.banners.progress.text.text(), 600)
-    user.wait_for(lambda: not user.controller.runner.busy, 600)
-    assert user.controller.proposal, user.controller.notice
+    start, before = coordinates("1hpv"), user.workspace.analysis
+    after = refine(user)
+    user.wait_for_map()
+    user.ask(user.cmd.deselect)
     user.photograph("refine")
-    after, loop = user.controller.analysis, slice(LOOP[0] - 1, LOOP[-1])
-    assert after.lddt[loop].mean() > before.lddt[loop].mean() + 0.1
-    crystal = read_protein(EXAMPLE).chains[0].xyz[loop, CA]
-    was, now = (np.linalg.norm(each.reading.xyz[loop, CA] - crystal) for each in (before, after))
-    assert now < was
+    crystal = read_protein(EXAMPLE).chains[0].xyz[IN_LOOP, CA]
+    was, now = (np.linalg.norm(each.reading.xyz[IN_LOOP, CA] - crystal) for each in (before, after))
+    assert now < was and after.lddt[IN_LOOP].mean() > before.lddt[IN_LOOP].mean() + 0.1
     assert np.array_equal(coordinates("1hpv"), start)
     rest = f"name CA and not (chain A and resi {LOOP[0] - 2}-{LOOP[-1] + 2})"
     fixed = [coordinates(f"{name} and {rest}") for name in ("1hpv", "1hpv_refined")]
     assert np.allclose(*fixed, atol=1e-3)
     assert user.ask(lambda: user.cmd.count_atoms("1hpv_refined and organic")) == 35
+    for button, shown in (("The model before", "1hpv"), ("The next model", "1hpv_refined")):
+        user.press(button)
+        user.wait_for_worker()
+        objects = user.ask(lambda: {*user.cmd.get_names(enabled_only=1)})
+        assert objects & {"1hpv", "1hpv_refined"} == {shown}
     user.press("Keep")
-    user.wait_for(lambda: "1hpv" not in user.cmd.get_names(enabled_only=1))
+    user.wait_for(lambda: "deepacc_start" not in user.cmd.get_names())
 
 
 def rank_and_compare(user):
@@ -235,39 +153,81 @@ def rank_and_compare(user):
     user.ask(lambda: user.cmd.deselect() or user.cmd.disable("crystal"))
     user.ask(lambda: user.window.lineedit.setText("deepacc_rank") or user.window.doPrompt())
     assert user.controller.runner.busy, "a typed command must give the prompt back at once"
-    user.wait_for(lambda: user.controller.ranking)
-    table = user.panel.pool
+    user.wait_for(lambda: user.workspace.ranking, 600)
+    table = user.panel.pages["ranking"].table
     names = user.ask(lambda: [table.topLevelItem(row).text(1) for row in range(3)])
-    assert sorted(names) == ["1hpv", "1hpv_refined", "crystal"]
-    cell = user.ask(lambda: table.visualItemRect(table.topLevelItem(names.index("1hpv"))).center())
-    user.move(table.viewport(), cell.x(), cell.y())
-    user.xdotool("click", 1)
+    assert names[-1] == "1hpv", f"the damaged model must rank last: {names}"
+    user.click_in(table.viewport(), lambda: table.visualItemRect(table.topLevelItem(2)))
     user.wait_for(lambda: "1hpv_refined" not in user.cmd.get_names(enabled_only=1))
+    user.wait_for_worker()
+    user.photograph("ranking")
     user.type("deepacc_compare 1hpv, crystal")
-    user.wait_for(lambda: user.controller.analysis.truth)
-    user.type("deepacc_worst 1hpv and chain A and resi 35-43, 12")
-    user.wait_for(lambda: "deepacc_too_far" in user.cmd.get_names())
+    user.wait_for(lambda: user.workspace.analysis.truth)
+    user.wait_for_map()
+    user.press("Fit")
     user.move_on_map(LOOP[4] - 1, 76)
     user.photograph("compare")
-    user.type("deepacc_worst count=0; deepacc_show 1hpv_refined")
-    user.wait_for(lambda: user.controller.current.name == "1hpv_refined")
+    user.type("deepacc_show 1hpv_refined")
+    user.wait_for(lambda: user.workspace.current.name == "1hpv_refined")
+    user.wait_for_map()
 
 
 def save_and_reopen(user, colours):
-    lddt = user.controller.analysis.lddt
+    lddt = user.workspace.analysis.lddt
     user.type("save refined.pse")
     user.type("delete all")
-    user.wait_for(lambda: not user.controller.analyses)
-    user.ask(user.controller.runner.worker.stop)
+    user.wait_for(lambda: not user.workspace.analyses)
     user.type("load refined.pse")
     user.wait_for(lambda: user.panel.canvas.drawing)
-    assert user.ask(lambda: user.controller.current.name) == "1hpv_refined"
-    assert np.array_equal(user.controller.analysis.lddt, lddt)
-    assert not user.controller.analysis.stale
-    assert user.controller.runner.worker.pid is None
-    user.photograph("reopened")
+    assert user.ask(lambda: user.workspace.current.name) == "1hpv_refined"
+    assert np.array_equal(user.workspace.analysis.lddt, lddt)
+    assert not user.workspace.analysis.stale and user.workspace.analysis.has_maps
     user.type("deepacc_restore 1hpv")
     assert user.colours("1hpv") == colours
+
+
+def write_with_flipped_peptide(path):
+    """The example, with one peptide turned half way round the line between its two Cα atoms."""
+
+    def atom(line):
+        return line.startswith("ATOM") and (line[21], int(line[22:26]), line[12:16].strip())
+
+    xyz = {atom(line): np.array(line[30:54].split(), float) for line in LINES if atom(line)}
+    first, axis = xyz["A", FLIPPED, "CA"], xyz["A", FLIPPED + 1, "CA"] - xyz["A", FLIPPED, "CA"]
+    with path.open("w") as file:
+        for line in LINES:
+            if atom(line) in {("A", FLIPPED, "C"), ("A", FLIPPED, "O"), ("A", FLIPPED + 1, "N")}:
+                offset = xyz[atom(line)] - first
+                turned = first + 2 * axis * (offset @ axis) / (axis @ axis) - offset
+                line = line[:30] + "".join(f"{value:8.3f}" for value in turned) + line[54:]
+            file.write(line + "\n")
+
+
+def mend_the_worst_finding(user):
+    write_with_flipped_peptide(Path("model.pdb"))
+    write_map(Path("density.ccp4"))
+    user.type("delete all; load model.pdb, mine; load density.ccp4; hide everything, solvent")
+    user.wait_for(lambda: user.panel.structures.currentText() == "mine", 10)
+    assert user.panel.canvas.drawing is None, "the deleted structure's map is still shown"
+    user.press("Colour")
+    page = user.open_tab("findings")
+    user.wait_for(lambda: page.maps.findText("density") == 1)
+    user.click_in(page.maps, page.maps.rect)
+    user.xdotool("key", "Down", "Return")
+    user.wait_for(lambda: user.workspace.analysis and user.workspace.analysis.validation)
+    user.press("Next")
+    user.wait_for(lambda: "deepacc_density" in user.cmd.get_names())
+    before = user.workspace.analysis
+    assert FLIPPED - 1 in before.validation.findings[0].residues
+    user.photograph("finding")
+    after = refine(user)
+    user.wait_for(lambda: after.validation)
+    user.photograph("mended")
+    user.press("Keep")
+    peptide = slice(FLIPPED - 1, FLIPPED + 1)
+    was, now = (each.validation.backbone_fit[peptide].mean() for each in (before, after))
+    truth = read_protein(EXAMPLE).xyz[FLIPPED - 1, O]
+    assert now > was and np.linalg.norm(after.reading.xyz[FLIPPED - 1, O] - truth) < 1
 
 
 def walk(user):
@@ -280,6 +240,7 @@ def walk(user):
         refine_the_selection(user)
         rank_and_compare(user)
         save_and_reopen(user, colours)
+        mend_the_worst_finding(user)
         log = user.ask(user.window.browser.toPlainText)
         assert "PyMOL>deepacc_refine 1hpv and chain A and resi 35-43, effort=quick" in log
         assert "Traceback" not in log
@@ -298,7 +259,7 @@ def inside(folder):
     from deepacc_plugin.pymol import view
 
     def start():
-        view.open_in_window(str(EXAMPLE), "pdb")
+        view.open_in_window(str(EXAMPLE))
         pymol.cmd.turn("x", 180)
         threading.Thread(target=walk, args=[User(folder)], daemon=True).start()
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from .palettes import PALETTES, Palette, channels, packed
-from .viewer import Structure
+from ..palettes import PALETTES, Palette, channels, packed
+from ..viewer import Structure
 
 _RGB = 0xFFFFFF
 _VIVID = np.concatenate([palette.table for palette in PALETTES.values()])
