@@ -11,7 +11,7 @@ from ..molecule.protein import beta_carbons
 from ..prediction import Prediction
 from ..prediction.estogram import CENTRE_BIN, CENTRES, LDDT_RADIUS
 from .subject import Subject
-from .types import AtomPair, Reason
+from .types import AtomPair, Reason, tapered
 
 LOW_LDDT = 0.7
 SERIOUS_SHORTFALL = 0.4  # of lDDT below LOW_LDDT: the root of the stretch's sum of squares
@@ -27,9 +27,9 @@ def check_accuracy(
     for stretch in subject.stretches(lddt < LOW_LDDT):
         shortfall = np.maximum(LOW_LDDT - lddt[stretch], 0)
         size = float(np.linalg.norm(shortfall)) / SERIOUS_SHORTFALL
-        severity = 0.4 + 0.6 * size if size < 1 else 1 + float(np.log(size))
-        low = f"{lddt[stretch].min():.2f}"
-        text = f"predicted lDDT is {low}" if len(stretch) == 1 else f"predicted lDDT falls to {low}"
+        severity = max(0.4 + 0.6 * min(size, 1), tapered(size))
+        verb = "is" if len(stretch) == 1 else "falls to"
+        text = f"the predicted lDDT of {subject.span(stretch)} {verb} {lddt[stretch].min():.2f}"
         if confirmed is not None and confirmed[stretch][shortfall > 0].all():
             text, severity = f"{text}, though the density agrees", min(severity / 2, 0.6)
         pairs = _worst_distances(subject, prediction, stretch)

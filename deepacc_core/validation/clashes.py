@@ -13,7 +13,7 @@ from ..molecule.geometry import Floats, length
 from .reference import Indices, reference
 from .subject import Subject
 from .torsions import rotamer_percentiles
-from .types import AtomPair, Reason
+from .types import AtomPair, Reason, tapered
 
 # Radii in Å, of atoms together with their hydrogens.
 TETRAHEDRAL_CARBON, FLAT_CARBON, OTHER_ATOM = 1.85, 1.7, 1.6
@@ -65,18 +65,17 @@ def find_overlaps(subject: Subject, least: float = LEAST_OVERLAP) -> Overlaps:
 
 def check_clashes(subject: Subject) -> Iterator[Reason]:
     """One reason for each residue that is the likelier culprit of some overlap."""
-    atoms, overlaps = subject.atoms, find_overlaps(subject)
-    if not len(overlaps.first):
+    atoms, blamed = subject.atoms, blamed_overlaps(subject)
+    culprit, partner = blamed.first, blamed.second
+    if not len(culprit):
         return
-    culprit, partner = _blame(subject, overlaps)
-    blamed = overlaps._replace(first=culprit, second=partner)
     order = np.argsort(atoms.residue[culprit], kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(atoms.residue[culprit[order]])) + 1):
         index = int(atoms.residue[culprit[rows[0]]])
         partners, pairs = describe_contacts(subject, Overlaps(*(column[rows] for column in blamed)))
         text = f"{subject.name(index)} clashes with {partners}"
-        excess = np.linalg.norm(overlaps.overlap[rows] - HARMLESS_OVERLAP) / SERIOUS_OVERLAP
-        severity = float(excess if excess < 1 else 1 + np.log(excess))
+        excess = np.linalg.norm(blamed.overlap[rows] - HARMLESS_OVERLAP) / SERIOUS_OVERLAP
+        severity = tapered(float(excess))
         if (atoms.mate[partner[rows]] & (atoms.residue[partner[rows]] == index)).all():
             text += ", its own copy across an axis, as a half-occupied side chain does"
             severity = min(severity, 0.6)
@@ -135,7 +134,7 @@ def _at_covalent_link(subject: Subject, close: Overlaps) -> np.ndarray:
 
     cysteine = is_atom("C", "SG")
     free_carbon = inside & (slot == C) & ~subject.bonded[residue]
-    free_nitrogen = inside & (slot == N) & ~subject.bonded[residue - 1]
+    free_nitrogen = inside & (slot == N) & ~np.roll(subject.bonded, 1)[residue]
     amine = free_nitrogen | is_atom("K", "NZ")
     acyl = free_carbon | is_atom("D", "CG") | is_atom("N", "CG") | is_atom("E", "CD")
     reactive = (
@@ -167,11 +166,12 @@ def _with_own_chain(subject: Subject, close: Overlaps) -> np.ndarray:
     return joined
 
 
-def _blame(subject: Subject, overlaps: Overlaps) -> tuple[Indices, Indices]:
-    """Each pair's atoms, the likelier to be wrong first.
+def blamed_overlaps(subject: Subject) -> Overlaps:
+    """Each clashing pair once, with the atom that is likelier to be wrong first.
 
     That is a side chain before a backbone; then the one with more overlap, or the rarer rotamer.
     """
+    overlaps = find_overlaps(subject)
     atoms, first, second = subject.atoms, overlaps.first, overlaps.second
     own, in_side_chain = atoms.own, atoms.slot > CB
     groups = 2 * atoms.residue + in_side_chain
@@ -180,8 +180,11 @@ def _blame(subject: Subject, overlaps: Overlaps) -> tuple[Indices, Indices]:
     np.add.at(load, groups[second[own[second]]], overlaps.overlap[own[second]])
     rarity = -np.log10(np.nan_to_num(rotamer_percentiles(subject), nan=1))
     load[1::2] += 0.5 + 0.15 * rarity
-    swapped = own[second] & (load[groups[second]] > load[groups[first]])
-    return np.where(swapped, second, first), np.where(swapped, first, second)
+    rank = load.argsort(kind="stable").argsort()
+    theirs = (atoms.residue[second] >= 0) & (rank[groups[second] % len(rank)] > rank[groups[first]])
+    swapped = np.where(theirs, second, first), np.where(theirs, first, second), *overlaps[2:]
+    # A contact with a mate is found from both sides, so the innocent side's can go.
+    return Overlaps(*(column[~(theirs & atoms.mate[second])] for column in swapped))
 
 
 def _atom_name(subject: Subject, atom: int) -> str:

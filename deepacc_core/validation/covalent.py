@@ -10,7 +10,7 @@ from ..amino_acids import ATOM_SLOTS, CA, CB, SLOT_ELEMENTS, C, N
 from ..molecule.geometry import Floats, angle, length
 from .reference import Indices, reference
 from .subject import Subject
-from .types import Reason
+from .types import Reason, tapered
 
 OUTLIER = 5.0  # standard deviations, as in the wwPDB's reports
 SERIOUS_BOND, SERIOUS_ANGLE = 12.0, 10.0
@@ -41,14 +41,15 @@ def check_bonds_and_angles(subject: Subject) -> Iterator[Reason]:
         found, ideal = lengths[index, term], ideals[index, term, 0]
         text = f"the bond {_path(subject, atoms)} is {found:.2f} Å, not {ideal:.2f}{more}"
         pairs = (subject.pair(atoms[0], atoms[1], found - ideal),)
-        yield Reason("bond", (index,), text, min(sigmas / SERIOUS_BOND, 3), pairs)
+        yield Reason("bond", _residues(atoms), text, tapered(sigmas / SERIOUS_BOND), pairs)
 
     slots, ideals = tables.angle_slots[subject.types], tables.angle_sizes[subject.types]
     angles = np.degrees(angle(*term_atoms(xyz, slots)))
     for index, term, sigmas, more in _worst_terms(angles, ideals):
-        path = _path(subject, _atoms(index, slots[index, term]))
+        atoms = _atoms(index, slots[index, term])
+        path = _path(subject, atoms)
         text = f"the angle {path} is {angles[index, term]:.0f}°, not {ideals[index, term, 0]:.0f}°"
-        yield Reason("angle", (index,), text + more, min(sigmas / SERIOUS_ANGLE, 2))
+        yield Reason("angle", _residues(atoms), text + more, tapered(sigmas / SERIOUS_ANGLE))
 
 
 def angle_deviations(subject: Subject) -> Floats:
@@ -93,6 +94,10 @@ def _worst_terms(values: Floats, ideals: Floats) -> Iterator[tuple[int, int, flo
 
 def _atoms(index: int, slots: Indices) -> list[tuple[int, int]]:
     return [(index + slot // ATOM_SLOTS, slot % ATOM_SLOTS) for slot in slots.tolist()]
+
+
+def _residues(atoms: list[tuple[int, int]]) -> tuple[int, ...]:
+    return tuple(sorted({index for index, _ in atoms}))
 
 
 def _path(subject: Subject, atoms: list[tuple[int, int]]) -> str:

@@ -10,7 +10,7 @@ from ..molecule.density import Density
 from ..molecule.geometry import Floats
 from .correlation import DensityFit
 from .subject import Subject
-from .types import Reason
+from .types import Reason, tapered
 
 # Shares of the structure's median correlation that are lost.
 BACKBONE_LOSS, SIDE_CHAIN_LOSS = 0.2, 0.3
@@ -31,8 +31,9 @@ def check_density_fit(subject: Subject, fit: DensityFit) -> Iterator[Reason]:
     loss = _losses(fit.backbone, BACKBONE_LOSS)
     for stretch in subject.stretches(loss > 0):
         size = float(np.linalg.norm(loss[stretch])) / SERIOUS_BACKBONE_LOSS
-        text = f"the backbone fits the density poorly ({_correlations(fit.backbone, stretch)})"
-        yield Reason("density", tuple(stretch), text, size if size < 1 else 1 + float(np.log(size)))
+        measured = _correlations(fit.backbone, stretch)
+        text = f"the backbone of {subject.span(stretch)} fits the density poorly ({measured})"
+        yield Reason("density", tuple(stretch), text, tapered(size))
 
     side_loss = _losses(fit.side_chain, SIDE_CHAIN_LOSS) * (loss == 0)
     ceilings = np.where(subject.is_one_of(OFTEN_DISORDERED), 0.7, 1.5)

@@ -56,7 +56,9 @@ def draw_pages(validation: Validation, prediction: Prediction) -> list[Figure]:
         _write(pages[0], MARGIN, 1.2 + 0.17 * row, label, color=FAINT)
         _write(pages[0], 2.5, 1.2 + 0.17 * row, value[:26] + "…" * (len(value) > 26))
     stretch = prediction.global_lddt > STRETCH_ABOVE
-    draw_map(_axes(pages[0], 4.65, 1.25, 2.5, 2.5), prediction, stretch)
+    square = _axes(pages[0], 4.65, 1.25, 2.5, 2.5)
+    draw_map(square, prediction, stretch)
+    square.locator_params(nbins=5)
     top = _draw_profile_and_tracks(pages[0], 4.45, validation, prediction)
     for note in validation.notes:
         for line in textwrap.wrap(note, 130):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..molecule.density import Density
 from ..prediction import Prediction
-from .clashes import find_overlaps
+from .clashes import blamed_overlaps
 from .correlation import DensityFit
 from .subject import Subject
 from .torsions import FAVOURED, ramachandran_percentiles
@@ -37,7 +37,7 @@ def summarise(
         "Ramachandran favoured": _share((percentiles >= FAVOURED).sum(), judged),
         "Ramachandran outliers": _share(kinds["ramachandran"], judged),
         "Rotamer outliers": _share(kinds["rotamer"], with_chi),
-        "Clashing pairs of heavy atoms": str(len(find_overlaps(subject).first)),
+        "Clashing pairs of heavy atoms": str(len(blamed_overlaps(subject).first)),
         "Peptides: flipped, cis, twisted": f"{kinds['flip']}, {kinds['cis']}, {kinds['twisted']}",
         "Residues with a bad bond, angle": f"{kinds['bond']}, {kinds['angle']}",
         "Chirality faults": str(kinds["chirality"]),

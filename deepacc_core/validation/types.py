@@ -21,6 +21,14 @@ KINDS = ("lddt", "register", "density", *GEOMETRY_KINDS)
 Point = tuple[float, float, float]
 
 
+def tapered(size: float) -> float:
+    """A severity from a fault's size, given as a multiple of the least serious one.
+
+    It grows slowly past 1, so that one extreme number does not outrank a place with many faults.
+    """
+    return float(size if size < SERIOUS else SERIOUS + np.log(size))
+
+
 class AtomPair(NamedTuple):
     """Two atoms whose distance is wrong.
 
