@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import DeepaccError
+from ..support.progress import Progress
 from ._shared import positive_integer, progress_bar
+
+if TYPE_CHECKING:
+    from ..training.data.targets import Target
+    from ..training.decoys.folders import Maker
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,23 +23,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--longest", type=positive_integer, default=220, help="residues at most")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--swings", action="store_true", help="only move parts aside")
+    kind.add_argument(
+        "--dock", action="store_true", help="only put pairs of chains together wrongly"
+    )
     kind.add_argument("--relax", action="store_true", help="only relax the folders' models (tmol)")
     parser.add_argument("--seed", type=int, default=0)
 
 
 def run(args: argparse.Namespace) -> int:
     from ..training.data.targets import targets_in
-    from ..training.decoys.rebuilt import make_decoys
-    from ..training.decoys.relaxed import relax_models
+    from ..training.decoys.folders import fill_folder
 
     if args.output.resolve() in (folder.resolve() for folder in args.folders):
         raise DeepaccError(f"{args.output} is an input; choose another folder for the decoys")
-    targets = targets_in(args.folders)
+    targets = [target for target in targets_in(args.folders) if target.native]
     with progress_bar() as progress:
-        sizes = args.each, args.longest, args.seed
-        if args.relax:
-            count = relax_models(targets, args.output, *sizes, progress)
-        else:
-            count = make_decoys(targets, args.output, *sizes, args.swings, progress)
+        maker = _maker(args, targets, progress)
+        if not args.relax:
+            targets = list({target.cluster: target for target in reversed(targets)}.values())
+        count = fill_folder(targets, maker, args.output, args.each, args.seed, progress)
+    if not count:
+        raise DeepaccError(f"no target suits this kind of decoy within {args.longest} residues")
     print(f"{count} decoys in {args.output}")
     return 0
+
+
+def _maker(args: argparse.Namespace, targets: list[Target], progress: Progress) -> Maker:
+    from ..training.decoys import displaced, docked, rebuilt, relaxed
+
+    if args.swings:
+        return partial(displaced.displaced, args.longest)
+    if args.dock:
+        return partial(docked.docked, args.longest)
+    if args.relax:
+        return partial(relaxed.relaxed_model, args.longest)
+    return partial(rebuilt.rebuilt, rebuilt.template_library(targets, progress), args.longest)

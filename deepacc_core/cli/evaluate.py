@@ -19,14 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..network.predictor import load_predictor
     from ..training.data.targets import find_targets
     from ..training.evaluation import evaluate, format_table
 
-    targets = [target for target in find_targets(args.folder) if target.models]
+    targets = [target for target in find_targets(args.folder) if target.native and target.models]
     if not targets:
         raise DeepaccError(f"{args.folder} holds no models: expected <target>/models/*.pdb")
     with progress_bar() as progress:
-        table = evaluate(load_predictor(args.model), targets, progress)
+        table = evaluate(args.model, targets, progress)
     print(json.dumps(table, indent=2) if args.json else format_table(table))
     return 0

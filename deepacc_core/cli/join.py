@@ -16,11 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..network.ensemble import Ensemble
-    from ..network.weights import load_ensemble, save_ensemble
+    from ..network.ensemble import joined, load_ensemble, save_ensemble
 
     check_weights_output(args.output, args.weights)
-    members = [member for path in args.weights for member in load_ensemble(path).members]
-    save_ensemble(Ensemble(members, maps=args.maps), args.output)
-    print(f"wrote {args.output}, with {len(members)} networks")
+    ensemble = joined([load_ensemble(path) for path in args.weights], args.maps)
+    save_ensemble(ensemble, args.output)
+    print(f"wrote {args.output}, with {ensemble.size} networks")
     return 0

@@ -2,114 +2,175 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.spatial import cKDTree
 
-from ..amino_acids import ATOM_NAMES, ATOM_SLOTS, CA, CB, C, N, O
-from ..molecule.geometry import Floats, angle, backbone_torsions, length, side_chain_torsions, unit
-from .backbone import Backbone, columns, fade, on_circle
+from ..amino_acids import (
+    ATOM_COUNTS,
+    ATOM_NAMES,
+    ATOM_SLOTS,
+    CA,
+    CB,
+    SYMMETRIC_CHI,
+    SYMMETRIC_SLOTS,
+    C,
+    N,
+    O,
+)
+from ..molecule.environment import METAL
+from ..molecule.geometry import (
+    Floats,
+    angle,
+    backbone_torsions,
+    length,
+    side_chain_torsions,
+    unit,
+)
+from .atom_classes import CLASSES, PROTEIN_CLASSES
+from .columns import Arrays, columns, fade, on_circle, totals
+from .graph import Graph
+from .inputs import NetworkInput
 
 SHELLS = np.array([2.3, 2.8, 3.2, 3.6, 4.1, 4.8, 5.6, 6.4])  # Å; the last is where counts reach 0
-CLASSES = 6
-POLAR_CARBONS = {"DCG", "ECD", "NCG", "QCD", "RCZ", "RCD", "KCE", "SCB", "TCB"}
+_SHELL_SCALES = np.array([6, 3, 2, 1.5, 1, 0.7, 0.5], np.float32)
+
 # Which of two equivalent atoms gets which name is up to the program that wrote the file.
-TWINS = {
-    "DOD2": "OD1", "EOE2": "OE1", "RNH2": "NH1",
-    "FCD2": "CD1", "FCE2": "CE1", "YCD2": "CD1", "YCE2": "CE1",
-}  # fmt: skip
-_SYMMETRIC_CHI = {"D": 1, "E": 2, "F": 1, "Y": 1}
-
-
-def _chemical_class(code: str, name: str) -> int:
-    if name in ("CA", "C") or code + name in POLAR_CARBONS:
-        return 1
-    return {"N": 2, "O": 3}.get(name) or {"N": 4, "O": 5}.get(name[0], 0)
-
-
-_CLASS = np.zeros((len(ATOM_NAMES), ATOM_SLOTS), np.int64)
-_KIND = np.zeros_like(_CLASS)
+_KIND = np.arange(len(ATOM_NAMES) * ATOM_SLOTS).reshape(-1, ATOM_SLOTS)
 _CHI_PERIOD = np.ones((len(ATOM_NAMES), 4), np.float32)
-for _type, (_code, _names) in enumerate(ATOM_NAMES.items()):
-    for _slot, _name in enumerate(_names):
-        _CLASS[_type, _slot] = _chemical_class(_code, _name)
-        _KIND[_type, _slot] = _type * ATOM_SLOTS + _names.index(TWINS.get(_code + _name, _name))
-    if _code in _SYMMETRIC_CHI:
-        _CHI_PERIOD[_type, _SYMMETRIC_CHI[_code]] = 2
+for _type, _code in enumerate(ATOM_NAMES):
+    _twins = SYMMETRIC_SLOTS.get(_code, [])[3:]
+    _KIND[_type, _twins[1::2]] = _KIND[_type, _twins[::2]]
+    if _code in SYMMETRIC_CHI:
+        _CHI_PERIOD[_type, SYMMETRIC_CHI[_code]] = 2
 ATOM_KINDS = _KIND.size
-_ATOM_COUNTS = np.array([len(names) for names in ATOM_NAMES.values()])
 
 
-def _totals(index: NDArray[np.int64], weights: Floats, *shape: int) -> Floats:
-    return np.bincount(index, weights, int(np.prod(shape))).reshape(shape).astype(np.float32)
+class _Contacts(NamedTuple):
+    """Pairs of atoms, and the vector from each first to its second."""
+
+    first: NDArray[np.int64]
+    second: NDArray[np.int64]
+    vector: Floats
+    distance: Floats
 
 
-class Atoms:
-    """A chain's heavy atoms as a flat list, and the non-bonded pairs among them."""
+class HeavyAtoms:
+    """The heavy atoms of the residues as a flat list, and the non-bonded pairs that they are in."""
 
-    def __init__(self, types: NDArray[np.int64], xyz: Floats, backbone: Backbone) -> None:
-        self.types, self.xyz, self.backbone = types, xyz, backbone
-        self.residue, self.slot = np.nonzero(~np.isnan(xyz[..., 0]))
-        self.kind = _KIND[types[self.residue], self.slot]
-        self.points = xyz[self.residue, self.slot]
-        i, j = cKDTree(self.points).query_pairs(SHELLS[-1], output_type="ndarray").T
-        apart = backbone.position[self.residue[j]] - backbone.position[self.residue[i]]
-        keep = (apart > 1) | ((apart == 1) & ((self.slot[i] > O) | (self.slot[j] > O)))
-        self.i, self.j = i[keep], j[keep]
-        self.vector = self.points[self.j] - self.points[self.i]
-        self.distance = length(self.vector)
+    def __init__(self, structure: NetworkInput, graph: Graph) -> None:
+        self.structure, self.graph = structure, graph
+        self.residue, self.slot = np.nonzero(~np.isnan(structure.xyz[..., 0]))
+        self.points = structure.xyz[self.residue, self.slot]
+        self.in_side_chain = self.slot > O
+        tree = cKDTree(self.points, balanced_tree=False)
+        i, j = tree.query_pairs(SHELLS[-1], output_type="ndarray").T
+        position = graph.position[self.residue]
+        apart = position[j] - position[i] + (self.in_side_chain[i] | self.in_side_chain[j])
+        self.own = self._contacts(i[apart > 1], j[apart > 1], self.points)
+        foreign = structure.foreign.xyz
+        found = tree.sparse_distance_matrix(
+            cKDTree(foreign, balanced_tree=False), SHELLS[-1], output_type="ndarray"
+        )
+        self.foreign = self._contacts(found["i"], found["j"], foreign)
 
-    def environments(self) -> Floats:
-        """Per atom: neighbours by class and shell, where they lie, and where the atom does."""
+    def _contacts(self, i: NDArray[np.int64], j: NDArray[np.int64], others: Floats) -> _Contacts:
+        vector = others.take(j, 0) - self.points.take(i, 0)
+        return _Contacts(i, j, vector, length(vector))
+
+    def arrays(self) -> Arrays:
+        """Everything that is listed atom by atom."""
+        offset = self._local((self.points - self.structure.xyz[self.residue, CA]) / 3)
+        return {
+            "atom_kind": _KIND[self.structure.types[self.residue], self.slot],
+            "atom_residue": self.residue,
+            "atom_offset_from_ca": offset,
+            "atom_environment": self._environments(offset),
+            "atom_foreign": self._foreign_neighbours(),
+        }
+
+    def _local(self, vectors: Floats) -> Floats:
+        turned = np.einsum("aij,aj->ai", self.graph.frames.take(self.residue, 0), vectors)
+        return np.clip(turned, -4, 4)
+
+    def _environments(self, offset_from_ca: Floats) -> Floats:
+        """Neighbours by class and shell, where they lie, and where the atom itself does."""
         count, shells = len(self.points), len(SHELLS)
-        classes = _CLASS[self.types[self.residue], self.slot]
-        place = np.interp(self.distance, SHELLS, np.arange(shells))
-        shell = np.minimum(place.astype(np.int64), shells - 2)
-        outer_share = place - shell
-        pull = self.vector * (fade(self.distance, 4.5, SHELLS[-1]) / (self.distance + 0.1))[:, None]
+        classes = PROTEIN_CLASSES[self.structure.types[self.residue], self.slot]
         histogram = np.zeros((count, CLASSES, shells), np.float32)
         crowding = np.zeros((count, 3), np.float32)
-        for own, other, sign in ((self.i, self.j, 1), (self.j, self.i, -1)):
-            cell = (own * CLASSES + classes[other]) * shells + shell
-            histogram += _totals(cell, 1 - outer_share, *histogram.shape)
-            histogram += _totals(cell + 1, outer_share, *histogram.shape)
-            crowding += sign * np.column_stack([_totals(own, axis, count) for axis in pull.T])
+        foreign, own = self.structure.foreign, self.own
+        covalent = self.foreign.distance < SHELLS[0]
+        # A metal's ligands, and an atom that is bonded to a sugar, are close but do not clash.
+        counted = (foreign.kinds[self.foreign.second] != METAL) & ~covalent
+        outside = _Contacts(*(column[counted] for column in self.foreign))
+        for pairs, sides in (
+            (own, [(own.first, classes[own.second], 1), (own.second, classes[own.first], -1)]),
+            (outside, [(outside.first, foreign.classes[outside.second], 1)]),
+        ):
+            place = np.interp(pairs.distance, SHELLS, np.arange(shells))
+            shell = np.minimum(place.astype(np.int64), shells - 2)
+            outer_share = place - shell
+            weight = fade(pairs.distance, 4.5, SHELLS[-1]) / (pairs.distance + 0.1)
+            pull = np.multiply(pairs.vector.T, weight, dtype=np.float64, order="C")
+            for atom, partner_class, sign in sides:
+                cell = (atom * CLASSES + partner_class) * shells + shell
+                histogram += totals(cell, 1 - outer_share, *histogram.shape)
+                histogram[..., 1:] += totals(cell, outer_share, *histogram.shape)[..., :-1]
+                crowding += sign * np.column_stack([totals(atom, axis, count) for axis in pull])
         histogram = histogram[..., :-1]
-        offset = np.clip(self.points - self.xyz[self.residue, CA], -1e3, 1e3)
-        vectors = np.stack([crowding / 5, offset / 3], 1)
-        local = vectors @ self.backbone.frames[self.residue].swapaxes(1, 2)
         return columns(
-            np.log1p(histogram * [6, 3, 2, 1.5, 1, 0.7, 0.5]).reshape(count, -1),
-            np.clip(local, -4, 4).reshape(count, -1),
+            np.log1p(histogram * _SHELL_SCALES).reshape(count, -1),
+            self._local(crowding / 5),
+            offset_from_ca,
             np.minimum(length(crowding) / 4, 5) - 1,
             np.minimum(histogram.sum((1, 2)) / 12, 6) - 2,
         )
 
+    def _foreign_neighbours(self) -> Floats:
+        """Metals that an atom binds or is near; other foreign atoms that it overlaps or touches."""
+        pairs = self.foreign
+        metal = self.structure.foreign.kinds[pairs.second] == METAL
+        counts = [
+            totals(pairs.first, fade(pairs.distance, *reach) * chosen, len(self.points))
+            for chosen, reach in (
+                (metal, (2.6, 3.2)),
+                (metal, (4.5, 6.4)),
+                (~metal, (2.3, 2.6)),
+                (~metal, (4, 5)),
+            )
+        ]
+        return np.log1p(columns(*counts) * 2)
+
     def contacts(self) -> Floats:
         """Per graph edge: clashes, polar bonds and contacts, by side chain or backbone."""
-        size, degree = self.backbone.neighbours.shape
-        edges = size * degree
-        edge_of = np.full((size, size), edges, np.int32)
-        edge_of[np.arange(size)[:, None], self.backbone.neighbours] = np.arange(edges).reshape(
-            size, degree
-        )
-        close = self.distance < 5
-        i, j, distance = self.i[close], self.j[close], self.distance[close]
+        graph = self.graph
+        size, degree = graph.neighbours.shape
+        # Edges count from 1, which leaves 0 for residues that are not neighbours.
+        numbers = np.arange(1, size * degree + 1, dtype=np.int32)
+        layout = numbers, graph.neighbours.ravel(), np.arange(size + 1) * degree
+        edge_of = sparse.csr_array(layout, (size, size))
+        close = self.own.distance < 5
+        i, j, distance = self.own.first[close], self.own.second[close], self.own.distance[close]
         own, other = np.r_[i, j], np.r_[j, i]
-        cell = edge_of[self.residue[own], self.residue[other]].astype(np.int64) * 4
-        cell += 2 * (self.slot[own] > O) + (self.slot[other] > O)
+        cell = 2 * self.in_side_chain[own] + self.in_side_chain[other]
+        if len(own):
+            cell += 4 * edge_of[self.residue[own], self.residue[other]]
         counts = [
-            _totals(cell, np.tile(fade(distance, *reach), 2), edges + 1, 4)[:-1]
+            totals(cell, np.tile(fade(distance, *reach), 2), size * degree + 1, 4)[1:]
             for reach in ((2.9, 3.5), (4, 5))
         ]
         return np.log1p(np.concatenate(counts, 1) * 2).reshape(size, degree, -1)
 
     def conformations(self) -> Floats:
         """Per residue: side-chain torsions, missing atoms, and departures from ideal bonds."""
-        xyz, backbone = self.xyz, self.backbone
-        chi = side_chain_torsions(self.types, xyz) * _CHI_PERIOD[self.types]
+        types, xyz, graph = self.structure.types, self.structure.xyz, self.graph
+        chi = side_chain_torsions(types, xyz) * _CHI_PERIOD[types]
         n, ca, c = xyz[:, N], xyz[:, CA], xyz[:, C]
-        link = np.full((backbone.size, 4), np.nan)
+        link = np.full((graph.size, 4), np.nan)
         link[:-1] = np.column_stack(
             [
                 (length(n[1:] - c[:-1]) - 1.33) / 0.06,
@@ -118,18 +179,18 @@ class Atoms:
                 np.sin(backbone_torsions(xyz)[:-1, 2]) / 0.1,
             ]
         )
-        link[:-1][~backbone.bonded] = np.nan
+        link[:-1][~graph.bonded] = np.nan
         own = np.column_stack(
             [
                 (length(ca - n) - 1.46) / 0.06,
                 (length(c - ca) - 1.525) / 0.06,
                 (angle(n, ca, c) - 1.937) / 0.06,
-                length(xyz[:, CB] - backbone.beta) / 0.15,
+                length(xyz[:, CB] - graph.beta) / 0.15,
             ]
         )
         strain = np.nan_to_num(np.column_stack([own, link, np.roll(link, 1, 0)]))
         strain = np.clip(np.arcsinh(strain), -3, 3)
-        present = np.bincount(self.residue, minlength=backbone.size)
+        present = np.bincount(self.residue, minlength=graph.size)
         side_chain = np.nansum(xyz[:, CB:] - ca[:, None], 1) / np.maximum(present - 4, 1)[:, None]
         reach = np.minimum(length(side_chain), 6)[:, None]
         return columns(
@@ -137,6 +198,6 @@ class Atoms:
             on_circle(3 * chi[:, :2]),
             strain,
             np.abs(strain),
-            3 * (1 - present / _ATOM_COUNTS[self.types]),
-            backbone.local((unit(side_chain) * reach / 2)[:, None])[:, 0],
+            3 * (1 - present / ATOM_COUNTS[types]),
+            graph.local((unit(side_chain) * reach / 2)[:, None])[:, 0],
         )

@@ -1,34 +1,27 @@
-"""The accuracy network: sequence fit, residue encoder and pair ResNet, joined."""
+"""The accuracy network: sequence fit, residue encoder, interface head and pair ResNet, joined.
+
+Each `read_` method is one step of a prediction, from named tensors to named tensors.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from torch import nn
 
-import torch
-from torch import Tensor, nn
-
-from ..prediction.estogram import LDDT_CREDIT
-from .agreement import LANGUAGE_EDGE_WIDTH, LANGUAGE_NODE_WIDTH, LANGUAGE_PAIR_WIDTH, PULLS
-from .distance_head import DistanceHead
+from ..features.arrays import EDGE_WIDTHS, NODE_WIDTHS
+from .architecture import Architecture
 from .encoder import Encoder
-from .esm import DEFAULT_SIZE, LANGUAGE_MODELS
-from .features import EDGE_WIDTHS, NODE_WIDTHS
+from .interface_head import InterfaceHead
+from .language.agreement import (
+    LANGUAGE_EDGE_WIDTH,
+    LANGUAGE_NODE_WIDTH,
+    LANGUAGE_PAIR_WIDTH,
+    PULLS,
+)
+from .language.distance_head import DistanceHead
+from .language.esm import LANGUAGE_MODELS
 from .pairs import PairNetwork
 from .sequence_fit import SequenceFit
-
-PRETRAINED = ("fit", "distances")
-
-
-@dataclass(frozen=True)
-class Architecture:
-    groups: tuple[str, ...] = tuple(NODE_WIDTHS)
-    width: int = 128
-    edge_width: int = 48
-    layers: int = 4
-    pair_width: int = 32
-    dilations: tuple[int, ...] = (1, 2, 4, 8)
-    language_model: str = DEFAULT_SIZE
-    distance_width: int = 48
+from .tensors import Features
 
 
 class AccuracyNetwork(nn.Module):
@@ -37,10 +30,10 @@ class AccuracyNetwork(nn.Module):
     def __init__(self, architecture: Architecture, dropout: float = 0.0) -> None:
         super().__init__()
         self.architecture = architecture
-        groups = architecture.groups
+        groups, width, local = architecture.groups, architecture.width, architecture.local
         nodes = NODE_WIDTHS | {"language": LANGUAGE_NODE_WIDTH}
         edges = EDGE_WIDTHS | {"language": LANGUAGE_EDGE_WIDTH}
-        self.fit = SequenceFit() if "fit" in groups else None
+        self.fit = SequenceFit(surroundings=local) if "fit" in groups else None
         self.distances = (
             DistanceHead(LANGUAGE_MODELS[architecture.language_model], architecture.distance_width)
             if "language" in groups
@@ -49,26 +42,43 @@ class AccuracyNetwork(nn.Module):
         self.encoder = Encoder(
             {group: nodes[group] for group in groups},
             {group: edges[group] for group in groups if group in edges},
-            architecture.width,
+            width,
             architecture.edge_width,
             architecture.layers,
             dropout,
         )
         self.pairs = PairNetwork(
-            architecture.width,
+            width,
             architecture.pair_width,
             architecture.dilations,
             oriented="angles" in groups,
+            across=local,
             extra=LANGUAGE_PAIR_WIDTH * ("language" in groups),
             pulls=PULLS * ("language" in groups),
         )
-        self.residue_head = nn.Linear(architecture.width, 1)
+        self.residue_head = nn.Linear(width, 1)
+        if local:
+            self.interface_head = InterfaceHead(width)
+            # Trained to guess B-factors and makers' confidence, which teaches what tends to move.
+            self.flexibility_head = nn.Linear(width, 2)
 
-    def profile(self, nodes: Tensor) -> Tensor:
-        """A direct guess at each residue's lDDT, from the encoder's output."""
-        return self.residue_head(nodes)[:, 0].sigmoid()
+    def read_fit(self, features: Features) -> Features:
+        assert self.fit is not None
+        return self.fit.read(features)
 
+    def read_residues(self, features: Features) -> Features:
+        """One vector for each residue, `nodes` (L, width), and its `lddt` (L)."""
+        nodes = self.encoder(features)
+        return {"nodes": nodes, "lddt": self.residue_head(nodes).float()[:, 0].sigmoid()}
 
-def expected_credit(estogram: Tensor) -> Tensor:
-    """The share of lDDT's thresholds that each pair is expected to keep (Eq. 1), from (..., 15)."""
-    return estogram @ torch.from_numpy(LDDT_CREDIT).to(estogram.device)
+    def read_interfaces(self, features: Features) -> Features:
+        return self.interface_head(features["nodes"], features)
+
+    def read_sides(self, features: Features) -> Features:
+        return self.pairs.sides(features["nodes"], features)
+
+    def read_rectangle(self, rectangle: Features) -> Features:
+        """The `estogram` (maps, 15, rows, columns) and the `mask` (maps, rows, columns)."""
+        logits, mask_logits = self.pairs(rectangle)
+        # Softmax is several times faster with the bins first.
+        return {"estogram": logits.permute(0, 3, 1, 2).softmax(1), "mask": mask_logits.sigmoid()}

@@ -9,15 +9,21 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ..features.arrays import ATOM_WIDTH, EDGE_WIDTHS, NODE_WIDTHS
 from ..features.atoms import ATOM_KINDS
 from .encoder import Encoder
-from .features import ATOM_WIDTH, EDGE_WIDTHS, NODE_WIDTHS, Features
+from .ensemble import fill, tensors_of
 from .pairs import SEPARATIONS, separation_classes
+from .registry import shipped_weights
 from .sequence_fit import SequenceFit
-from .weights import fill, reading_weights, tensors_of, write_weights
+from .single_chain.inputs import GROUPS, chain_arrays
+from .tensors import Features, as_tensors, region_means
+from .weights import blaming, read_weights, write_weights
 
 WIDTH, PAIR_WIDTH, ATOM_HIDDEN, VECTORS = 128, 32, 96, 4
 REACH = 14.0  # Å between the Cβ atoms of residues that push or pull each other
@@ -26,8 +32,10 @@ REACH = 14.0  # Å between the Cβ atoms of residues that push or pull each othe
 class Corrector(nn.Module):
     def __init__(self, dropout: float = 0.0) -> None:
         super().__init__()
-        self.fit = SequenceFit()
-        self.encoder = Encoder(NODE_WIDTHS, EDGE_WIDTHS, WIDTH, 48, 4, dropout)
+        self.fit = SequenceFit(surroundings=False)
+        nodes = {group: NODE_WIDTHS[group] for group in GROUPS}
+        edges = {group: EDGE_WIDTHS[group] for group in GROUPS if group in EDGE_WIDTHS}
+        self.encoder = Encoder(nodes, edges, WIDTH, 48, 4, dropout)
         self.residue = nn.Linear(WIDTH, 3 * PAIR_WIDTH)
         self.vectors = nn.Linear(WIDTH, 3 * VECTORS)
         self.separation = nn.Embedding(SEPARATIONS, PAIR_WIDTH)
@@ -67,7 +75,9 @@ class Corrector(nn.Module):
         # Residues move with their stretch of chain, and with their region.
         along = torch.exp(-(position[:, None] - position).square() / 12) / 6
         flat = pulls.flatten(1)
-        spread = torch.cat([along @ flat, 2 * features["region"] @ flat], 1).view(len(flat), -1, 3)
+        spread = torch.cat([along @ flat, 2 * region_means(flat, features)], 1).view(
+            len(flat), -1, 3
+        )
         return torch.cat([pulls[:, :2], spread[:, :VECTORS], spread[:, -2:]], 1)
 
     def forward(self, features: Features) -> Tensor:
@@ -79,7 +89,7 @@ class Corrector(nn.Module):
         hidden = self.owner(torch.cat([nodes, pulls.flatten(1)], -1)).index_select(0, residue)
         hidden = (hidden + self.environment(environment)) * (1 + scale) + shift
         own, inward, shares = self.move(hidden).split([3, 1, 2 * VECTORS], -1)
-        move = own + inward * environment[:, -5:-2]
+        move = own + inward * features["atom_offset_from_ca"]
         move = move + ((shares[..., None] + 0.02) * pulls.index_select(0, residue)).sum(1)
         return (move[..., None] * frames[residue]).sum(1)
 
@@ -91,13 +101,22 @@ def save_correctors(correctors: Sequence[Corrector], path: Path) -> None:
 
 @lru_cache(maxsize=1)
 def load_correctors(path: Path) -> list[Corrector]:
-    with reading_weights(path, "corrector weights") as (description, tensors):
+    with blaming(path, "corrector weights"):
+        description, tensors = read_weights(path)
         correctors = [Corrector().eval() for _ in range(description["correctors"])]
         fill(correctors, tensors)
     return correctors
 
 
 @torch.no_grad()
-def mean_moves(correctors: Sequence[Corrector], features: Features) -> Tensor:
-    features = features | {"node_fit": correctors[0].fit.node_features(features)}
-    return torch.stack([corrector(features) for corrector in correctors]).mean(0)
+def predicted_moves(sequence: str, xyz: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Return the shipped correctors' mean move of each atom of one chain, (L, 14, 3) in Å.
+
+    An absent atom's move is 0. The correctors see nothing of the chain's surroundings.
+    """
+    correctors = load_correctors(shipped_weights("corrector"))
+    features = as_tensors(chain_arrays(sequence, xyz.astype(np.float32)))
+    features |= correctors[0].fit.read(features)
+    moves = np.zeros(xyz.shape, np.float32)
+    moves[~np.isnan(xyz[..., 0])] = torch.stack([each(features) for each in correctors]).mean(0)
+    return moves

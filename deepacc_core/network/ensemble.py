@@ -1,22 +1,21 @@
-"""Accuracy networks whose predictions are averaged."""
+"""Accuracy networks whose predictions are averaged, in torch."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from ..errors import DeepaccError
-from ..prediction.estogram import BINS
-from ..support.progress import Progress, silent
-from .accuracy import PRETRAINED, AccuracyNetwork, expected_credit
-from .features import Features
-from .pairs import PairNetwork, Residues
-from .reconciling import reconcile
-from .tiles import TILE, upper_tiles
-
-PROFILE_SHARE = 0.75
+from ..features.columns import Arrays
+from .accuracy import AccuracyNetwork
+from .architecture import PRETRAINED
+from .device import CPU
+from .tensors import as_tensors
+from .weights import blaming, load_weights, stored_name, write_weights
 
 
 def _same_weights(first: nn.Module, second: nn.Module) -> bool:
@@ -26,15 +25,11 @@ def _same_weights(first: nn.Module, second: nn.Module) -> bool:
 class Ensemble(nn.Module):
     """The members read the same features, so they must share their pre-trained parts.
 
-    `profile_share` is the say that their direct guesses at each residue's lDDT have in the answer.
     Maps take most of the time and gain least from averaging, so only the first `maps` draw them.
     """
 
     def __init__(
-        self,
-        members: Sequence[AccuracyNetwork],
-        profile_share: float = PROFILE_SHARE,
-        maps: int | None = None,
+        self, members: Sequence[AccuracyNetwork], maps: int | None = None, profile_share: float = 1
     ) -> None:
         super().__init__()
         first = members[0]
@@ -42,49 +37,72 @@ class Ensemble(nn.Module):
             if member.architecture != first.architecture:
                 raise DeepaccError("networks of different architectures cannot be joined")
             for name in PRETRAINED:
-                if (part := getattr(first, name)) and not _same_weights(
-                    part, getattr(member, name)
-                ):
+                part = getattr(first, name)
+                if part and not _same_weights(part, getattr(member, name)):
                     raise DeepaccError(
                         "these networks were pre-trained apart: train the later ones with "
                         "--pretrained and the first one's weights"
                     )
                 setattr(member, name, part)
         self.members, self.profile_share = tuple(members), profile_share
-        self.maps = len(members[:maps])
+        self.size, self.maps = len(members), len(members[:maps])
         self.registered = nn.ModuleList(members)
         self.architecture, self.fit, self.distances = first.architecture, first.fit, first.distances
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
     @torch.no_grad()
-    def forward(
-        self, features: Features, progress: Progress = silent, tile: int = TILE
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Cβ lDDT (L) by Eq. 1, the estogram (15, L, L) and the mask (L, L)."""
-        readings: list[tuple[PairNetwork, Residues]] = []
-        profile = torch.zeros_like(features["points"][:, 0])
-        for member in self.members:
-            nodes = member.encoder(features)
-            if len(readings) < self.maps:
-                readings.append((member.pairs, member.pairs.prepare(nodes, features)))
-            profile += member.profile(nodes) / len(self.members)
-        size = len(profile)
-        estogram = torch.empty(BINS, size, size, dtype=torch.float16)
-        mask, kept = torch.empty(2, size, size)
-        tiles = upper_tiles(size, self.members[0].pairs.resnet.reach, tile)
-        for done, (rows, columns) in enumerate(tiles):
-            progress(done / len(tiles), "predicting distance errors")
-            errors = near = profile.new_zeros(())
-            for pairs, residues in readings:
-                logits, mask_logits = pairs(residues, features, rows.read, columns.read)
-                # Softmax is several times faster with the bins first.
-                errors = errors + logits[rows.trim, columns.trim].permute(2, 0, 1).softmax(0)
-                near = near + mask_logits[rows.trim, columns.trim].sigmoid()
-            errors, near = errors / len(readings), near / len(readings)
-            if rows == columns:  # symmetric but for rounding
-                errors, near = (errors + errors.mT) / 2, (near + near.T) / 2
-            pieces = errors.half(), near, expected_credit(errors.permute(1, 2, 0))
-            for whole, piece in zip((estogram, mask, kept), pieces, strict=True):
-                whole[..., rows.kept, columns.kept] = piece
-                whole[..., columns.kept, rows.kept] = piece.mT
-        lddt = reconcile(estogram, mask, kept, profile.cpu(), self.profile_share)
-        return lddt, estogram, mask.half()
+    def run(self, step: str, member: int, inputs: Arrays) -> Arrays:
+        """One `read_<step>` of one member. If the card is full, all moves to the CPU for good."""
+        try:
+            read = getattr(self.members[member], f"read_{step}")
+            outputs = read(as_tensors(inputs, self.device))
+        except torch.OutOfMemoryError:
+            if self.device == CPU:
+                raise
+            return self.to(CPU).run(step, member, inputs)
+        return {name: tensor.cpu().numpy() for name, tensor in outputs.items()}
+
+
+def joined(ensembles: Sequence[Ensemble], maps: int | None = None) -> Ensemble:
+    """All their members. Those that were trained to draw maps come first, and at most `maps` do."""
+    drawing = [member for each in ensembles for member in each.members[: each.maps]]
+    others = [member for each in ensembles for member in each.members[each.maps :]]
+    share = max(each.profile_share for each in ensembles)
+    return Ensemble(drawing + others, len(drawing[:maps]), share)
+
+
+def tensors_of(members: Sequence[nn.Module]) -> Arrays:
+    return {
+        stored_name(name, number): value.cpu().contiguous().numpy()
+        for number, member in enumerate(members)
+        for name, value in member.state_dict().items()
+    }
+
+
+def fill(members: Sequence[nn.Module], arrays: Arrays) -> None:
+    """The inverse of `tensors_of`."""
+    for number, member in enumerate(members):
+        names = member.state_dict()
+        member.load_state_dict({n: torch.tensor(arrays[stored_name(n, number)]) for n in names})
+
+
+def save_ensemble(ensemble: Ensemble, path: Path) -> None:
+    write_weights(
+        path,
+        tensors_of(ensemble.members),
+        architecture=asdict(ensemble.architecture),
+        members=ensemble.size,
+        maps=ensemble.maps,
+        profile_share=ensemble.profile_share,
+    )
+
+
+def load_ensemble(path: Path) -> Ensemble:
+    weights = load_weights(path)
+    with blaming(path, "weights"):
+        members = [AccuracyNetwork(weights.architecture) for _ in range(weights.members)]
+        fill(members, weights.arrays)
+        return Ensemble(members, weights.maps, weights.profile_share).eval()

@@ -1,91 +1,88 @@
-"""Choosing a model by name, and running it on a chain."""
+"""What every model can be asked, and what those that see one chain at a time have in common."""
 
 from __future__ import annotations
 
-from functools import lru_cache
-from pathlib import Path
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
 from ..errors import DeepaccError
-from ..molecule.protein import Chain
-from ..prediction import ChainPrediction, Maps
-from ..support.progress import Progress, silent
-from .agreement import language_features
-from .distogram import Distogram, read_distogram
-from .ensemble import Ensemble
-from .esm import embed
-from .features import Features, as_tensors, chain_arrays
-from .registry import SHIPPED_MODELS, resolve_model, shipped_weights
-from .weights import load_ensemble
+from ..features.columns import Arrays
+from ..molecule.environment import NO_MATES, Mates
+from ..molecule.protein import Chain, Protein, consecutive_slices
+from ..prediction import ChainPrediction, Prediction
+from ..support.progress import Progress, silent, stage
+
+Scores = NDArray[np.float32]
+ReadLanguage = Callable[[Arrays, Sequence[str], Sequence[Arrays]], tuple[Arrays, list[Arrays]]]
 
 
-class Predictor(Protocol):
-    @property
-    def name(self) -> str: ...
+class Predictor(ABC):
+    name: str
+    language: ReadLanguage | None = None
+    sees_surroundings = False
 
+    @abstractmethod
+    def predict(
+        self,
+        protein: Protein,
+        mates: Mates = NO_MATES,
+        confidence: Scores | None = None,
+        progress: Progress = silent,
+    ) -> Prediction:
+        """`confidence` is the maker's own for each residue, 0-1."""
+
+    def predict_near(
+        self, protein: Protein, residues: NDArray[np.bool_], mates: Mates, confidence: Scores | None
+    ) -> Scores:
+        """The lDDT of the marked residues, reading no more than it takes."""
+        return self.predict(protein, mates, confidence).lddt[residues]
+
+    def update(
+        self, earlier: Prediction, protein: Protein, mates: Mates, confidence: Scores | None
+    ) -> Prediction:
+        """Predict an edited protein, using what is left of the `earlier` prediction's work."""
+        return self.predict(protein, mates, confidence)
+
+    def log_odds(self, protein: Protein, mates: Mates) -> Scores:
+        """(residues, 20): how much likelier each amino acid is in each place than anywhere."""
+        raise DeepaccError(f"{self.name} does not judge how well a sequence fits")
+
+    def checked(self, lddt: Scores) -> Scores:
+        if not np.isfinite(lddt).all():
+            raise DeepaccError(f"{self.name} gave scores that are not numbers: run deepacc check")
+        return lddt
+
+
+class ChainByChain(Predictor):
+    """A model that sees nothing but one chain."""
+
+    @abstractmethod
     def predict_chain(self, chain: Chain, progress: Progress = silent) -> ChainPrediction: ...
 
+    def predict(
+        self,
+        protein: Protein,
+        mates: Mates = NO_MATES,
+        confidence: Scores | None = None,
+        progress: Progress = silent,
+    ) -> Prediction:
+        if confidence is not None:
+            raise DeepaccError(f"{self.name} does not read a maker's confidence: use standard")
+        shares = consecutive_slices(len(chain) ** 2 for chain in protein.chains)
+        total, chains = shares[-1].stop, []
+        for number, (chain, share) in enumerate(zip(protein.chains, shares, strict=True), 1):
+            progress(share.start / total, f"Scoring chain {number} of {len(shares)}")
+            own = stage(progress, share.start / total, share.stop / total)
+            chains.append(self.predict_chain(chain, own))
+        return Prediction(self.name, tuple(chains), protein.left_out)
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-class NetworkPredictor:
-    def __init__(self, name: str, network: Ensemble, distogram: Path | None = None) -> None:
-        if distogram is not None and network.distances is None:
-            raise DeepaccError(f"{name} does not read distograms: use the language model")
-        self.name, self.distogram = name, distogram
-        self.device = best_device()
-        self.network = network.to(self.device)
-        # A pool's models share one sequence, and an assembly's chains a few.
-        self.read_sequence = lru_cache(maxsize=2)(self._read_sequence)
-
-    def _read_sequence(self, sequence: str) -> tuple[Tensor, Distogram]:
-        head = self.network.distances
-        assert head is not None
-        supplied = read_distogram(self.distogram, sequence) if self.distogram else None
-        summary, predicted = head.predict(embed(sequence, head.source))
-        return summary, supplied or predicted
-
-    def features(self, chain: Chain) -> Features:
-        features = as_tensors(chain_arrays(chain.sequence, chain.xyz), self.device)
-        if self.network.fit is not None:
-            features["node_fit"] = self.network.fit.node_features(features)
-        if self.network.distances is not None:
-            features |= language_features(features, *self.read_sequence(chain.sequence))
-        return features
-
-    def predict_chain(self, chain: Chain, progress: Progress = silent) -> ChainPrediction:
-        progress(0, "reading atomic environments")
-        lddt, estogram, mask = self.network(self.features(chain), progress)
-        if not np.isfinite(lddt.numpy()).all():
-            raise DeepaccError(f"{self.name} gave scores that are not numbers: run deepacc check")
-        return ChainPrediction(chain.residues, lddt.numpy(), Maps((estogram.numpy(), mask.numpy())))
-
-
-@lru_cache(maxsize=4)
-def _load(model: str, distogram: Path | None, *_versions: int) -> Predictor:
-    if model in SHIPPED_MODELS:
-        return NetworkPredictor(model, load_ensemble(shipped_weights(model)), distogram)
-    path = Path(model)
-    if path.suffix == ".safetensors":
-        return NetworkPredictor(path.name, load_ensemble(path), distogram)
-    if distogram is not None:
-        raise DeepaccError("the published network does not read distograms: use the language model")
-    from .published import load_published
-
-    return load_published(model)
-
-
-def load_predictor(model: str | Path = "standard", distogram: Path | None = None) -> Predictor:
-    """The model of that name or at that path. With a distogram, `standard` means `language`."""
-    if distogram is not None and model == "standard":
-        model = "language"
-    # A long-lived process must notice when a file it has read is replaced.
-    files = [Path(file) for file in (model, distogram) if file and Path(file).exists()]
-    versions = [file.stat().st_mtime_ns for file in files]
-    return _load(resolve_model(model), Path(distogram) if distogram else None, *versions)
+    def predict_near(
+        self, protein: Protein, residues: NDArray[np.bool_], mates: Mates, confidence: Scores | None
+    ) -> Scores:
+        involved = np.unique(protein.chain_index[residues])
+        part = Protein(protein.name, tuple(protein.chains[index] for index in involved))
+        lddt = self.predict(part, confidence=confidence).lddt
+        return lddt[residues[np.isin(protein.chain_index, involved)]]

@@ -1,47 +1,80 @@
-"""One answer from a network's two: an estogram, and a direct guess at each residue's lDDT.
+"""Bending an estogram as little as will make it give the scores, so that the two never disagree.
 
-A blend of the two profiles is more accurate than either. The estogram is bent as little as will
-make it give that blend, so that scores and maps never disagree.
+Every score gets a tilt, which multiplies the odds of its pairs' bins by exp(tilt x credit).
 """
 
 from __future__ import annotations
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
+from ..molecule.geometry import Floats
 from ..prediction.estogram import LDDT_CREDIT
 
 FAINTEST_PARTNER = 0.02  # pairs that the mask rates lower are left as they are
 ROUNDS, DAMPING, LONGEST_STEP = 4, 0.65, 1.5
+_LEVELS, _LEVEL_OF_BIN = np.unique(LDDT_CREDIT, return_inverse=True)
+_IN_LEVEL = np.eye(len(_LEVELS), dtype=np.float32)[:, _LEVEL_OF_BIN]
 
 
-def reconcile(
-    estogram: Tensor, mask: Tensor, kept: Tensor, profile: Tensor, share: float
-) -> Tensor:
-    """Change the estogram (15, L, L) in place, and return its lDDT (L) by Eq. 1.
+def expected_credit(estogram: Floats) -> NDArray[np.float32]:
+    """The share of lDDT's thresholds that each pair is expected to keep, from (15, ...)."""
+    return np.tensordot(LDDT_CREDIT, estogram, 1)
 
-    `kept` (L, L) is each pair's expected credit. Every residue gets a tilt, which multiplies the
-    odds of its pairs' bins by exp(tilt x credit); damped Newton steps find the tilts.
+
+def estogram_lddt(credit: Floats, mask: Floats) -> NDArray[np.float32]:
+    """Eq. 1: each residue's mean expected credit (L, L) over the partners that the mask gives."""
+    partners = mask.astype(np.float32) + np.float32(1e-12)
+    np.fill_diagonal(partners, 0)
+    return np.einsum("ij,ij->i", credit, partners) / np.maximum(partners.sum(1), 1e-12)
+
+
+def reconcile_chain(
+    estogram: NDArray[np.float16], mask: Floats, lddt: Floats, wanted: Floats, rounds: int = ROUNDS
+) -> NDArray[np.float32]:
+    """Tilt a chain's estogram (15, L, L), in place, from its `lddt` by Eq. 1 toward `wanted` (L).
+
+    Returns the lDDT that it then gives.
     """
-    partners = (mask + 1e-12).fill_diagonal_(0)
-    count = partners.sum(1).clamp(min=1e-12)
-    lddt = (kept * partners).sum(1) / count
-    if not share:
-        return lddt.clamp(0, 1)
-    i, j = torch.nonzero((partners > FAINTEST_PARTNER).triu()).T
+    i, j = np.nonzero(np.triu(mask > FAINTEST_PARTNER, 1))
+    count = np.maximum(mask.sum(1) - mask.diagonal(), 1e-12)
+    bins, lddt = _tilted(estogram[:, i, j], mask[i, j], (i, j), count, lddt, wanted, rounds)
+    estogram[:, i, j] = estogram[:, j, i] = bins
+    return lddt.clip(0, 1).astype(np.float32)
 
-    def totals(values: Tensor) -> Tensor:
-        return torch.zeros_like(lddt).index_add_(0, i, values).index_add_(0, j, values) / count
 
-    credit, weight = torch.from_numpy(LDDT_CREDIT), partners[i, j]
-    strength, logits = weight - FAINTEST_PARTNER, estogram[:, i, j].float().add_(1e-9).log_()
-    bins = logits.softmax(0)
-    untouched = lddt - totals(weight * (credit @ bins))
-    wanted, tilt = lddt.lerp(profile, share), torch.zeros_like(lddt)
-    for _ in range(ROUNDS):
-        response = totals(weight * strength * (credit**2 @ bins - (credit @ bins) ** 2))
-        tilt += (DAMPING * (wanted - lddt) / (response + 2e-3)).clamp(-LONGEST_STEP, LONGEST_STEP)
-        bins = torch.addr(logits, credit, strength * (tilt[i] + tilt[j])).softmax(0)
-        lddt = untouched + totals(weight * (credit @ bins))
-    estogram[:, i, j] = estogram[:, j, i] = bins.half()
-    return lddt.clamp(0, 1)
+def reconcile_interface(estogram: NDArray[np.float16], counted: Floats, wanted: float) -> None:
+    """Tilt an interface's estogram, in place, until its `counted` pairs' mean credit is wanted."""
+    i, j = np.nonzero(counted > FAINTEST_PARTNER)
+    bins, weight, score = estogram[:, i, j], counted[i, j], np.zeros(len(i), np.int64)
+    lddt = np.array([np.average(expected_credit(bins), weights=weight)])
+    count = 2 * weight.sum(keepdims=True)
+    estogram[:, i, j] = _tilted(bins, weight, (score, score), count, lddt, wanted, 2 * ROUNDS)[0]
+
+
+def _tilted(
+    bins: Floats,
+    weight: Floats,
+    scores: tuple[NDArray[np.int64], NDArray[np.int64]],
+    count: Floats,
+    lddt: Floats,
+    wanted: Floats | float,
+    rounds: int,
+) -> tuple[NDArray[np.float16], Floats]:
+    """Damped Newton steps. Each pair of `bins` (15, pairs) counts toward two `scores`."""
+
+    def means(values: Floats) -> Floats:
+        return sum(np.bincount(index, values, len(count)) for index in scores) / count
+
+    bins = bins.astype(np.float32) + np.float32(1e-9)
+    strength, start = weight - FAINTEST_PARTNER, _IN_LEVEL @ bins
+    levels, tilt = start / start.sum(0), np.zeros(len(count))
+    untouched = lddt - means(weight * (_LEVELS @ levels))
+    for _ in range(rounds):
+        response = means(weight * strength * (_LEVELS**2 @ levels - (_LEVELS @ levels) ** 2))
+        tilt += np.clip(DAMPING * (wanted - lddt) / (response + 2e-3), -LONGEST_STEP, LONGEST_STEP)
+        pair_tilt = (strength * (tilt[scores[0]] + tilt[scores[1]])).astype(np.float32)
+        levels = start * np.exp(_LEVELS[:, None] * pair_tilt)
+        levels /= levels.sum(0)
+        lddt = untouched + means(weight * (_LEVELS @ levels))
+    return (bins * (levels / start)[_LEVEL_OF_BIN]).astype(np.float16), lddt

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from ..amino_acids import ALPHABET
+from ..features.arrays import EDGE_WIDTHS, NODE_WIDTHS
 from .encoder import Encoder
-from .features import EDGE_WIDTHS, NODE_WIDTHS, Features
+from .tensors import Features, along_chain, region_means
 
 BACKBONE_GROUPS = ("distances", "angles", "secondary")
 WIDTH = 96
@@ -20,11 +21,12 @@ WIDTH = 96
 class SequenceFit(nn.Module):
     background: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, surroundings: bool) -> None:
         super().__init__()
+        groups = BACKBONE_GROUPS + ("surroundings",) * surroundings
         self.encoder = Encoder(
-            {group: NODE_WIDTHS[group] for group in BACKBONE_GROUPS},
-            {group: EDGE_WIDTHS[group] for group in BACKBONE_GROUPS},
+            {group: NODE_WIDTHS[group] for group in groups},
+            {group: EDGE_WIDTHS[group] for group in groups},
             WIDTH,
             edge_width=48,
             layers=3,
@@ -37,14 +39,17 @@ class SequenceFit(nn.Module):
         return self.head(self.encoder(features)) + self.background
 
     @torch.no_grad()
-    def node_features(self, features: Features) -> Tensor:
-        """The backbone's encoding, each residue's log odds in its place, and their means."""
+    def read(self, features: Features) -> Features:
+        """`log_odds` (L, 20) of each amino acid in each place, and the feature group `node_fit`."""
         encoded = self.encoder(features)
         guess = (self.head(encoded) + self.background).log_softmax(-1)
         odds = guess - self.background
         # An unknown residue fits anywhere.
         actual = nn.functional.pad(odds, (0, 1)).gather(1, features["types"][:, None]).clamp(min=-5)
         expected = (guess.exp() * odds).sum(-1, keepdim=True)
-        stretch = nn.functional.avg_pool1d(actual.T, 9, 1, 4).T
-        means = [2 * stretch, 4 * features["region"] @ actual, 4 * actual.mean().expand_as(actual)]
-        return torch.cat([encoded / 2, actual, expected, *means], -1)
+        means = [
+            2 * along_chain(actual, features).mean(1),
+            *(4 * region_means(actual, features, wide) for wide in (False, True)),
+        ]
+        nodes = torch.cat([encoded / 2, actual, expected, *means], -1)
+        return {"log_odds": odds, "node_fit": nodes}

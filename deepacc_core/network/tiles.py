@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import combinations_with_replacement
 from math import ceil
 from typing import NamedTuple
 
@@ -16,13 +17,17 @@ class Span(NamedTuple):
     trim: slice  # where `kept` lies within `read`
 
 
-def upper_tiles(size: int, reach: int, tile: int = TILE) -> list[tuple[Span, Span]]:
-    """Rows and columns of tiles that cover the diagonal and everything above it."""
+def spans(size: int, reach: int, tile: int = TILE) -> list[Span]:
+    """Equal stretches of at most `tile` residues that cover a chain."""
     step = ceil(size / ceil(size / tile))
-    spans = []
+    found = []
     for start in range(0, size, step):
         stop, first = min(start + step, size), max(start - reach, 0)
-        spans.append(
-            Span(slice(start, stop), slice(first, stop + reach), slice(start - first, stop - first))
-        )
-    return [(rows, columns) for index, rows in enumerate(spans) for columns in spans[index:]]
+        read = slice(first, min(stop + reach, size))
+        found.append(Span(slice(start, stop), read, slice(start - first, stop - first)))
+    return found
+
+
+def upper_tiles(size: int, reach: int, tile: int = TILE) -> list[tuple[Span, Span]]:
+    """Rows and columns of tiles that cover the diagonal and everything above it."""
+    return list(combinations_with_replacement(spans(size, reach, tile), 2))

@@ -7,29 +7,24 @@ from collections.abc import Iterable
 import torch
 
 from ..network.accuracy import AccuracyNetwork
-from ..network.ensemble import Ensemble
-from ..network.features import Features
+from ..network.tensors import Features
 from ..prediction.estogram import BINS, EDGES
-from .losses import UNLABELLED, Labels
+from .data.network_inputs import map_inputs
+from .losses import bin_loss, classes
 
-TEMPERATURES = torch.arange(0.9, 1.21, 0.05)  # warmer, and sound structures score too low
-PAIRS_READ = 4000  # of each model
+TEMPERATURES = torch.arange(0.9, 1.21, 0.05)  # warmer, and sound structures' maps are too vague
 
 
 @torch.no_grad()
-def calibrate(network: AccuracyNetwork, held_out: Iterable[Features]) -> float:
+def calibrate(network: AccuracyNetwork, held_out: Iterable[tuple[Features, Features]]) -> float:
     """Divide the estogram's logits by the temperature with the least cross-entropy; return it."""
-    losses, alone = [], Ensemble([network], profile_share=0)
-    for features in held_out:
-        labels = Labels(features)
-        true = labels.classes(labels.error, EDGES, (slice(None), slice(None))).flatten().cpu()
-        pairs = torch.nonzero(true != UNLABELLED)[:, 0]
-        if len(pairs):
-            pairs = pairs[torch.linspace(0, len(pairs) - 1, PAIRS_READ).long()]
-            logits = alone(features)[1].flatten(1).T[pairs].float().add(1e-7).log()
-            losses.append(
-                [torch.nn.functional.cross_entropy(logits / t, true[pairs]) for t in TEMPERATURES]
-            )
+    losses = []
+    for features, labels in held_out:
+        if "map_rows" in labels:
+            sides = network.read_sides(features | network.read_residues(features))
+            logits, _ = network.pairs(map_inputs(sides, features, labels))
+            true = classes(labels["map_distance"] - labels["map_true_distance"], EDGES)
+            losses.append([float(bin_loss(logits / t, true)) for t in TEMPERATURES.tolist()])
     if not losses:
         return 1.0
     temperature = float(TEMPERATURES[torch.tensor(losses).mean(0).argmin()])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +11,24 @@ import torch
 from torch import Tensor
 
 from ..amino_acids import ATOM_SLOTS
-from ..comparison.lddt import all_atom_lddt
+from ..comparison.lddt import all_atom_lddt, beta_lddt
 from ..errors import DeepaccError
+from ..features.columns import Arrays
+from ..molecule.protein import beta_carbons
 from ..network.accuracy import AccuracyNetwork
 from ..network.corrector import Corrector
-from ..network.features import NODE_WIDTHS, Features
-from ..network.predictor import best_device
+from ..network.device import best_device
+from ..network.single_chain.inputs import GROUPS, chain_arrays
+from ..network.tensors import Features, as_tensors
 from ..prediction.estogram import LDDT_RADIUS
 from ..support.progress import Progress
-from .data.examples import Example, FeatureCache, Mixture, NetworkInputs, Pool
+from .data.prepared import Labelled, PreparedData
+from .data.sampling import Example, ExamplePool, Mixture
 from .data.targets import Target, for_training
-from .loop import Schedule, optimise
+from .loop import Lesson, TrainingSchedule, optimise
+from .warm_start import inherit
 
+BATCH = 8
 ATOM_PAIRS = 24_000  # drawn from each example
 TYPICAL_LENGTH = 170  # longer chains are drawn less often, so that each length costs the same
 # Hopeless and near-perfect models are drawn less often too: Cβ lDDT, and the chance to be kept.
@@ -60,56 +67,81 @@ def _by_residue(atoms: Tensor, features: Features) -> np.ndarray:
     return xyz
 
 
+def _longest_chain(labelled: Labelled) -> Labelled:
+    chains = labelled.structure.chains
+    return labelled.take(chains == np.bincount(chains).argmax())
+
+
+def _mean_lddt(labelled: Labelled) -> float:
+    return float(np.nanmean(beta_lddt(labelled.structure.xyz, labelled.truth)))
+
+
+def _arrays(labelled: Labelled) -> Arrays:
+    xyz = labelled.structure.xyz
+    present = ~np.isnan(xyz[..., 0])
+    return chain_arrays(labelled.structure.sequence, xyz) | {
+        "atoms": xyz[present],
+        "atom_slot": np.nonzero(present)[1],
+        "native_atoms": labelled.truth[present],
+        "native_points": beta_carbons(labelled.truth),
+    }
+
+
+def _draw(data: PreparedData, mixture: Mixture, random: np.random.Generator) -> list[Arrays]:
+    drawn: list[Arrays] = []
+    while len(drawn) < BATCH:
+        labelled = _longest_chain(data.labelled(*mixture.draw(1, random)))
+        worth = np.interp(_mean_lddt(labelled), *WORTH)
+        if random.random() < worth * min(1, TYPICAL_LENGTH / len(labelled.structure)):
+            drawn.append(_arrays(labelled))
+    return drawn
+
+
 def train_corrector(
     data: tuple[Sequence[Target], Sequence[Target], Sequence[Target]],
     donor: AccuracyNetwork,
-    schedule: Schedule,
+    schedule: TrainingSchedule,
     work: Path,
     checkpoint: Path,
     progress: Progress,
     report: Callable[[str], None],
 ) -> Corrector:
     """`data` is real models, decoys and relaxed models. The encoder starts as the `donor`'s."""
-    if set(donor.architecture.groups) != set(NODE_WIDTHS) or donor.fit is None:
-        raise DeepaccError("--start must have the feature groups of the standard model")
+    groups, sizes = set(donor.architecture.groups), donor.architecture
+    if not set(GROUPS) <= groups or donor.fit is None or (sizes.width, sizes.layers) != (128, 4):
+        raise DeepaccError("--start must have the sizes and feature groups of the standard model")
     torch.manual_seed(schedule.seed)
     corrector = Corrector(dropout=0.1)
-    corrector.fit.load_state_dict(donor.fit.state_dict())
-    corrector.encoder.load_state_dict(donor.encoder.state_dict())
+    inherit(corrector.fit, donor.fit)
+    inherit(corrector.encoder, donor.encoder)
     corrector.to(best_device()).eval()
-    cache = FeatureCache(work, best_device())
-    inputs = NetworkInputs(cache, donor.to(best_device()))
-    models, decoys, relaxed = (Pool(for_training(part)) for part in data)
-    mixture = Mixture(models, {decoys: DECOY_SHARE, relaxed: RELAXED_SHARE})
+    prepared = PreparedData(work)
+    models, decoys, relaxed = (ExamplePool(for_training(part)) for part in data)
+    mixture = Mixture(models, [(decoys, DECOY_SHARE), (relaxed, RELAXED_SHARE)])
 
-    def loss(random: np.random.Generator) -> Tensor:
-        while True:
-            atoms = cache.atoms(example := mixture.draw(random))
-            worth = np.interp(atoms["lddt"].item(), *WORTH)
-            if random.random() < worth * min(1, TYPICAL_LENGTH / atoms["length"].item()):
-                features = inputs.features(example) | atoms
-                return correction_loss(corrector(features), features)
+    def read(arrays: Arrays) -> Features:
+        features = as_tensors(arrays, best_device())
+        return features | corrector.fit.read(features)
+
+    def losses(drawn: list[Arrays], _: np.random.Generator) -> Iterator[Tensor]:
+        for features in map(read, drawn):
+            yield correction_loss(corrector(features), features) / BATCH
 
     @torch.no_grad()
-    def gain(example: Example) -> float:
-        features = inputs.features(example) | cache.atoms(example)
-        before, after, native = (
-            _by_residue(atoms, features)
-            for atoms in (
-                features["atoms"],
-                features["atoms"] + corrector(features),
-                features["native_atoms"],
-            )
-        )
-        return all_atom_lddt(after, native) - all_atom_lddt(before, native)
+    def gain(labelled: Labelled) -> float:
+        features = read(_arrays(labelled))
+        after = _by_residue(features["atoms"] + corrector(features), features)
+        before = labelled.structure.xyz
+        return all_atom_lddt(after, labelled.truth) - all_atom_lddt(before, labelled.truth)
 
     def inspect(step: int) -> None:
         if step % REPORT_EVERY == 0 or step == schedule.steps:
-            held_out = [Example(t.models[0], t.native) for t in data[0] if t.held_out and t.models]
-            gains = [gain(one) for one in held_out if cache.atoms(one)["lddt"] < WORTH[0][2]]
-            if gains:
+            examples = [Example(t, t.models[0]) for t in data[0] if t.held_out and t.models]
+            held_out = (_longest_chain(prepared.labelled(example)) for example in examples)
+            if gains := [gain(one) for one in held_out if _mean_lddt(one) < WORTH[0][2]]:
                 report(f"step {step}: {len(gains)} held-out models gain {np.mean(gains):.4f}")
 
     trained = [part for part in corrector.children() if part is not corrector.fit]
-    optimise(trained, loss, schedule, checkpoint, progress, inspect)
+    lesson = Lesson(partial(_draw, prepared, mixture), losses, mixed_precision=False)
+    optimise(trained, lesson, schedule, checkpoint, progress, inspect)
     return corrector

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
-from ..comparison.lddt import point_lddt
-from ..molecule.protein import beta_carbons
-from ..network.predictor import Predictor
+from ..comparison.lddt import beta_points, distances, interface_lddt, point_lddt
+from ..prediction import Prediction
 from ..prediction.estogram import CENTRES, EDGES
+from ..scoring import predict
+from ..structure import read_protein
 from ..support.progress import Progress
-from .data.targets import Target, native_coordinates, read_chain
+from .data.targets import Target, native_coordinates
 
 Figures = dict[str, float]
 Floats = NDArray[np.floating]
@@ -24,7 +24,7 @@ SOUND = 0.6  # CAMEO's line between a well and a badly modelled residue
 SMALLEST_POOL = 10
 COLUMNS = (
     "targets", "models", "true", "predicted", "local_r", "local_auc", "local_mae", "global_rho",
-    "estogram_ce", "signed_r",
+    "estogram_ce", "signed_r", "interface_error",
 )  # fmt: skip
 
 
@@ -49,19 +49,26 @@ def profile_figures(predicted: Floats, true: Floats) -> Figures:
     return figures
 
 
-def model_figures(lddt: Floats, estogram: Floats, points: Floats, native: Floats) -> Figures:
-    """`points` and `native` are the Cβ atoms of the same residues."""
-    distance = cdist(points, points)
-    error = distance - cdist(native, native)
-    known = ~np.isnan(error)
-    true_bin = np.digitize(np.nan_to_num(error), EDGES)
-    chance = np.take_along_axis(estogram, true_bin[None], 0)[0][known].astype(float)
-    close = known & (distance < 20)
-    expected = CENTRES @ estogram[:, close].astype(np.float32)
-    return profile_figures(lddt, point_lddt(points, native)) | {
-        "estogram_ce": float(-np.log(np.maximum(chance, 1e-6)).mean()),
-        "signed_r": _pearson(expected, np.clip(error[close], -20, 20)),
+def model_figures(prediction: Prediction, points: Floats, native: Floats) -> Figures:
+    """`points` and `native` are the Cβ atoms of the same residues. Maps count within chains."""
+    chances, expected, true = [], [], []
+    for chain, part in zip(prediction.chains, prediction.chain_slices, strict=True):
+        distance = distances(points[part])
+        error = distance - distances(native[part])
+        known = ~np.isnan(error)
+        true_bin = np.digitize(np.nan_to_num(error), EDGES)
+        chances.append(np.take_along_axis(chain.estogram, true_bin[None], 0)[0][known])
+        close = known & (distance < 20)
+        expected.append(CENTRES @ chain.estogram[:, close].astype(np.float32))
+        true.append(np.clip(error[close], -20, 20))
+    figures = profile_figures(prediction.lddt, point_lddt(points, native)) | {
+        "estogram_ce": float(-np.log(np.concatenate(chances, dtype=float).clip(1e-6)).mean()),
+        "signed_r": _pearson(np.concatenate(expected), np.concatenate(true)),
     }
+    chain_index = np.repeat(range(len(prediction.chains)), list(map(len, prediction.chains)))
+    if not np.isnan(interface := interface_lddt(points, native, chain_index).overall):
+        figures["interface_error"] = abs((prediction.interface_lddt or 0) - interface)
+    return figures
 
 
 def _means(rows: Iterable[Figures]) -> Figures:
@@ -95,21 +102,21 @@ def format_table(table: Mapping[str, Figures]) -> str:
         return text.rjust(len(name) + 2 + 2 * (name == "true"))
 
     width = max(map(len, table), default=0)
-    header = " " * width + "".join(n.rjust(len(n) + 2 + 2 * (n == "true")) for n in COLUMNS)
-    lines = [s.ljust(width) + "".join(cell(row, n) for n in COLUMNS) for s, row in table.items()]
+    shown = [name for name in COLUMNS if any(name in row for row in table.values())]
+    header = " " * width + "".join(n.rjust(len(n) + 2 + 2 * (n == "true")) for n in shown)
+    lines = [s.ljust(width) + "".join(cell(row, n) for n in shown) for s, row in table.items()]
     return "\n".join([header, *lines])
 
 
-def evaluate(
-    predictor: Predictor, targets: Sequence[Target], progress: Progress
-) -> dict[str, Figures]:
+def evaluate(model: str, targets: Sequence[Target], progress: Progress) -> dict[str, Figures]:
+    """Return the figures of a model's predictions for these targets, as `summarise` groups them."""
     models_of = defaultdict(list)
     for done, target in enumerate(targets):
         progress(done / len(targets), target.name)
-        native = read_chain(target.native)
+        assert target.native
+        native = read_protein(target.native)
         for path in target.models:
-            model = read_chain(path)
-            found = predictor.predict_chain(model)
-            points = beta_carbons(model.xyz), beta_carbons(native_coordinates(model, native))
-            models_of[target.name].append(model_figures(found.lddt, found.estogram, *points))
+            protein = read_protein(path)
+            points = beta_points(protein.xyz, native_coordinates(protein, native))
+            models_of[target.name].append(model_figures(predict(protein, model), *points))
     return summarise(models_of)

@@ -3,41 +3,72 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 
 from ..errors import DeepaccError
+from ..network.device import has_fast_bfloat16
 from ..support.files import atomic_path
 from ..support.progress import Progress
 from .optimiser import Optimiser
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 CHECKPOINT_EVERY = 100
 WARM_UP = 60
+Drawn = TypeVar("Drawn")
 
 
 @dataclass(frozen=True)
-class Schedule:
+class TrainingSchedule:
     name: str
     steps: int
     rate: float
     seed: int
-    batch: int = 8
     decay: float = 0.1
 
     def rate_at(self, step: int) -> float:
         return self.rate * min((step + 1) / WARM_UP, 1, 0.03 + 1.5 * (1 - step / self.steps))
 
+    def random(self, step: int, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, step, purpose, *self.name.encode()])
+
+
+@dataclass(frozen=True)
+class Lesson(Generic[Drawn]):
+    """What a stage learns from. `workers` processes `draw` batches ahead, from a seed alone.
+
+    `losses` gives a batch's losses one by one, so that each graph is freed before the next is made.
+    """
+
+    draw: Callable[[np.random.Generator], Drawn]
+    losses: Callable[[Drawn, np.random.Generator], Iterable[Tensor]]
+    workers: int = 0
+    mixed_precision: bool = True
+
+
+class _Draws(Dataset[Any]):
+    def __init__(self, draw: Callable[[np.random.Generator], Any], schedule: TrainingSchedule):
+        self.draw, self.schedule = draw, schedule
+
+    def __getitem__(self, step: int) -> Any:
+        return self.draw(self.schedule.random(step, 0))
+
+
+def _unchanged(drawn: Drawn) -> Drawn:
+    return drawn
+
 
 def optimise(
     modules: Sequence[nn.Module],
-    loss_of_draw: Callable[[np.random.Generator], Tensor],
-    schedule: Schedule,
+    lesson: Lesson[Any],
+    schedule: TrainingSchedule,
     checkpoint: Path,
     progress: Progress,
     inspect: Callable[[int], None] | None = None,
@@ -48,10 +79,11 @@ def optimise(
     `inspect` is called with the step at each checkpoint, while the modules hold that average.
     """
     trained = nn.ModuleList(modules)
-    average, optimiser = copy.deepcopy(trained), Optimiser(modules, schedule.decay)
+    device = next(trained.parameters()).device
+    halved = lesson.mixed_precision and has_fast_bfloat16(device)
+    average, optimiser = copy.deepcopy(trained), Optimiser(modules, schedule.decay, halved)
     first, recent = 0, 0.0
     if checkpoint.exists():
-        device = next(trained.parameters()).device
         state = torch.load(checkpoint, map_location=device, weights_only=True)
         if (state["format"], state["schedule"]) != (CHECKPOINT_FORMAT, asdict(schedule)):
             raise DeepaccError(f"{checkpoint} is from a run with other settings: move it away")
@@ -60,20 +92,24 @@ def optimise(
         optimiser.load_state_dict(state["optimiser"])
         first, recent = state["step"], state["loss"]
 
-    for step in range(first, schedule.steps):
+    steps = range(first, schedule.steps)
+    draws = _Draws(lesson.draw, schedule)
+    loader = DataLoader(
+        draws, None, sampler=steps, num_workers=lesson.workers, collate_fn=_unchanged
+    )
+    for step, drawn in zip(steps, loader, strict=True):
         trained.train()
-        random = np.random.default_rng([schedule.seed, step, *schedule.name.encode()])
+        random = schedule.random(step, 1)
         torch.manual_seed(int(random.integers(2**62)))
-        total = 0.0
-        for _ in range(schedule.batch):
-            loss = loss_of_draw(random) / schedule.batch
+        losses = []
+        for loss in _autocast(lesson.losses(drawn, random), device, halved):
             loss.backward()
-            total += loss.item()
+            losses.append(loss.detach())
         optimiser.step(schedule.rate_at(step))
         with torch.no_grad():
-            for mean, weight in zip(average.parameters(), trained.parameters(), strict=True):
-                mean.lerp_(weight, 1 / (1 + step / 20))
-        recent += (total - recent) / min(step + 1, 100)
+            means, weights = list(average.parameters()), list(trained.parameters())
+            torch._foreach_lerp_(means, weights, 1 / (1 + step / 20))  # type: ignore[arg-type]
+        recent += (torch.stack(losses).mean().item() - recent) / min(step + 1, 100)
         progress((step + 1) / schedule.steps, f"{schedule.name}: loss {recent:.3f}")
 
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == schedule.steps:
@@ -93,3 +129,14 @@ def optimise(
                 inspect(step + 1)
                 trained.load_state_dict(state["weights"])
     trained.eval().load_state_dict(average.state_dict())
+
+
+def _autocast(losses: Iterable[Tensor], device: torch.device, enabled: bool) -> Iterator[Tensor]:
+    """Each loss is computed in mixed precision; its backward pass must lie outside that."""
+    waiting = iter(losses)
+    while True:
+        with torch.autocast(device.type, torch.bfloat16, enabled):
+            loss = next(waiting, None)
+        if loss is None:
+            return
+        yield loss

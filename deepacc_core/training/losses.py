@@ -1,4 +1,4 @@
-"""What each stage of training minimises."""
+"""What each stage of training minimises. Each example of a batch counts once."""
 
 from __future__ import annotations
 
@@ -8,66 +8,38 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..amino_acids import ALPHABET
-from ..network.accuracy import AccuracyNetwork, expected_credit
-from ..network.distance_head import DistanceHead
-from ..network.distogram import DISTANCE_EDGES
-from ..network.esm import SequenceEmbedding
-from ..network.features import Features
+from ..network.accuracy import AccuracyNetwork
 from ..network.sequence_fit import SequenceFit
+from ..network.tensors import Features
 from ..prediction.estogram import CENTRES, EDGES, LDDT_RADIUS
+from .data.network_inputs import map_inputs
 
-CROP_ROWS, CROP_COLUMNS = 40, 72
 UNLABELLED = -100
+MAP_WEIGHT, INTERFACE_WEIGHT, B_FACTOR_WEIGHT, PLDDT_WEIGHT = 0.7, 1.0, 0.5, 0.6
 
 
-class Labels:
-    """A model's true errors. Pairs that the native lacks are NaN, or UNLABELLED."""
+class GroupMeans:
+    """Weighted means over groups of values. Where `true` is NaN, a value has no weight."""
 
-    def __init__(self, features: Features) -> None:
-        points, native = features["points"], features["native_points"]
-        known = ~native[:, 0].isnan()
-        native = (native - native[known].mean(0)).nan_to_num()
-        self.known = (known[:, None] & known).fill_diagonal_(False)
-        self.distance, self.true_distance = torch.cdist(points, points), torch.cdist(native, native)
-        self.error = self.distance - self.true_distance
-        self.near = self.known & (self.true_distance < LDDT_RADIUS)
-        size = self.error[self.near].abs()
-        self.kept = torch.zeros_like(self.error)
-        self.kept[self.near] = sum((size < limit) * 0.25 for limit in (0.5, 1, 2, 4))
-        partners = self.near.sum(1)
-        self.scored = partners > 0
-        self.lddt = self.kept.sum(1) / partners.clamp(min=1)
+    def __init__(self, group: Tensor, weight: Tensor, true: Tensor, count: int) -> None:
+        self.group, self.true, self.count = group, true.nan_to_num(), count
+        weight = weight * ~true.isnan()
+        total = weight.new_zeros(count).index_add_(0, group, weight)
+        self.weight, self.present = weight / (total[group] + 1e-6), total > 0
 
-    def classes(self, values: Tensor, edges: np.ndarray, crop: tuple[slice, slice]) -> Tensor:
-        boundaries = torch.from_numpy(edges).to(values.device)
-        bins = torch.bucketize(values[crop].contiguous(), boundaries, right=True)
-        return bins.masked_fill(~self.known[crop], UNLABELLED)
+    def __call__(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.count).index_add(0, self.group, values * self.weight)
+
+    def correlation(self, values: Tensor, floor: float) -> Tensor:
+        """Each group's Pearson's r with the truth, damped where either varies less than `floor`."""
+        own, true = (each - self(each)[self.group] for each in (values, self.true))
+        spreads = (self(own.square()) + floor**2) * (self(true.square()) + floor**2)
+        return self(own * true) / spreads.sqrt()
 
 
-def draw_crop(labels: Labels, random: np.random.Generator) -> tuple[slice, slice]:
-    """A piece of the map, more often than not one that holds contacts."""
-    size = len(labels.lddt)
-    row, column = random.integers(size, size=2)
-    if random.random() < 0.65:
-        column = random.choice(np.flatnonzero(labels.distance[row].cpu().numpy() < LDDT_RADIUS))
-
-    def window(centre: int, width: int) -> slice:
-        start = max(min(int(centre - random.integers(width)), size - width), 0)
-        return slice(start, start + width)
-
-    return window(row, CROP_ROWS), window(column, CROP_COLUMNS)
-
-
-def correlation(first: Tensor, second: Tensor, floor: float) -> Tensor:
-    """Pearson's r, damped where either side varies by less than `floor`."""
-    first, second = first - first.mean(), second - second.mean()
-    spreads = (first.square().mean() + floor**2) * (second.square().mean() + floor**2)
-    return (first * second).mean() / spreads.sqrt()
-
-
-def _cross_entropy(logits: Tensor, classes: Tensor) -> Tensor:
-    total = functional.cross_entropy(logits.flatten(0, -2), classes.flatten(), reduction="sum")
-    return total / (classes != UNLABELLED).sum().clamp(min=1)
+def _cross_entropy(predicted: Tensor, true: Tensor) -> Tensor:
+    predicted = predicted.clamp(1e-5, 1 - 1e-5)
+    return -(true * predicted.log() + (1 - true) * (-predicted).log1p())
 
 
 def _error_weights(predicted: Tensor, true: Tensor, caution: float) -> Tensor:
@@ -75,75 +47,104 @@ def _error_weights(predicted: Tensor, true: Tensor, caution: float) -> Tensor:
     return 1 + caution * (predicted.detach() - true).sign()
 
 
-def _odds_loss(predicted: Tensor, true: Tensor, caution: float) -> Tensor:
-    """On a score's log odds, 0.99 and 0.95 are as far apart as 0.7 and 0.3."""
-    odds = [(0.005 + 0.99 * score).logit() for score in (predicted, true)]
-    return _error_weights(predicted, true, caution) * functional.huber_loss(odds[0], odds[1])
+def _score_losses(predicted: Tensor, true: Tensor, caution: float) -> Tensor:
+    error = _error_weights(predicted, true, caution) * (predicted - true).abs()
+    return 2.5 * (_cross_entropy(predicted, true) + error)
 
 
-def profile_loss(predicted: Tensor, true: Tensor, caution: float) -> Tensor:
-    """The correlation makes the weak spots of a good model count as much as a poor model's."""
-    if len(true) == 0:
-        return predicted.sum()
-    weights = _error_weights(predicted, true, caution)
-    cross_entropy = functional.binary_cross_entropy(predicted.clamp(1e-5, 1 - 1e-5), true)
-    error = (weights * (predicted - true).abs()).mean()
-    overall = _odds_loss(predicted.mean(), true.mean(), caution)
-    return 2.5 * (cross_entropy + error) + 1 - correlation(predicted, true, 0.015) + overall
+def profile_loss(predicted: Tensor, means: GroupMeans, caution: float) -> Tensor:
+    """The correlation makes the weak spots of a good model count as much as a poor model's.
+
+    On the log odds of the mean, 0.99 and 0.95 are as far apart as 0.7 and 0.3.
+    """
+    mean, true_mean = means(predicted), means(means.true)
+    odds, true_odds = ((0.005 + 0.99 * score).logit() for score in (mean, true_mean))
+    overall = functional.huber_loss(odds, true_odds, reduction="none")
+    losses = means(_score_losses(predicted, means.true, caution))
+    losses = losses + 1 - means.correlation(predicted, 0.015)
+    return ((losses + _error_weights(mean, true_mean, caution) * overall) * means.present).mean()
+
+
+def _trend_loss(predicted: Tensor, means: GroupMeans) -> Tensor:
+    error = means(functional.huber_loss(predicted, means.true, reduction="none"))
+    return ((error + 1 - means.correlation(predicted, 0.1)) * means.present).mean()
+
+
+def interface_loss(read: Features, features: Features, labels: Features, caution: float) -> Tensor:
+    """Summed over interfaces, of which a slight one counts little."""
+    interface, true = features["pair_interface"], labels["interface_lddt"]
+    pairs = GroupMeans(interface, torch.ones_like(read["credit"]), labels["pair_credit"], len(true))
+    losses = 2.5 * pairs(_cross_entropy(read["credit"], pairs.true))
+    losses = losses + _score_losses(read["kept"] / read["pairs"], true.nan_to_num(), caution)
+    size = torch.bincount(interface) * ~true.isnan()
+    example = torch.zeros_like(size).scatter_(
+        0, interface, labels["example"][features["pair_first"]]
+    )
+    total = torch.bincount(example, size.float())[example]
+    return (losses * size / (total + 100)).sum()
+
+
+def classes(values: Tensor, edges: np.ndarray) -> Tensor:
+    """Each value's bin; UNLABELLED for NaN."""
+    bins = torch.bucketize(values.contiguous(), torch.from_numpy(edges).to(values), right=True)
+    return bins.masked_fill(values.isnan(), UNLABELLED)
+
+
+def bin_loss(logits: Tensor, true: Tensor) -> Tensor:
+    total = functional.cross_entropy(logits.flatten(0, -2), true.flatten(), reduction="sum")
+    return total / (true != UNLABELLED).sum().clamp(min=1)
+
+
+def map_loss(logits: Tensor, mask_logits: Tensor, labels: Features) -> Tensor:
+    """The paper's Eq. 2 without its lDDT term, and the correlation of the signed error."""
+    distance, true = labels["map_distance"], labels["map_true_distance"]
+    error, known = distance - true, ~true.isnan()
+    logs = logits.permute(0, 3, 1, 2).contiguous().log_softmax(1)  # faster with the bins first
+    estogram = functional.nll_loss(
+        logs, classes(error, EDGES), reduction="sum"
+    ) / known.sum().clamp(min=1)
+    near = (true < LDDT_RADIUS).float()
+    mask = functional.binary_cross_entropy_with_logits(mask_logits, near, known.float())
+    expected = torch.from_numpy(CENTRES).to(logs) @ logs.exp().flatten(2)
+    piece = torch.arange(len(error), device=error.device).repeat_interleave(error[0].numel())
+    close = (distance < 20).float().flatten()
+    means = GroupMeans(piece, close, error.clamp(-20, 20).flatten(), len(error))
+    return estogram + 0.25 * mask + 1.5 * (1 - means.correlation(expected.flatten(), 0.1)).mean()
 
 
 def accuracy_loss(
-    network: AccuracyNetwork,
-    features: Features,
-    random: np.random.Generator,
-    whole: bool,
-    caution: float,
+    network: AccuracyNetwork, features: Features, labels: Features, caution: float
 ) -> Tensor:
-    """The paper's Eq. 2 on a piece of the map or on the `whole`, and the profile's own loss."""
-    labels = Labels(features)
-    crop = (slice(None), slice(None)) if whole else draw_crop(labels, random)
-    nodes = network.encoder(features)
-    logits, mask_logits = network.pairs(network.pairs.prepare(nodes, features), features, *crop)
-    known, near, kept = labels.known[crop], labels.near[crop].float(), labels.kept[crop]
+    """The losses of the residues' scores, the interfaces', the maps and the side tasks."""
+    features = features | network.read_residues(features)
+    flexibility = network.flexibility_head(features["nodes"]).float()
+    interfaces = network.read_interfaces(features) if len(features["pair_first"]) else None
+    maps = None
+    if "map_rows" in labels:
+        maps = network.pairs(map_inputs(network.read_sides(features), features, labels))
 
-    estogram_loss = _cross_entropy(logits, labels.classes(labels.error, EDGES, crop))
-    mask_loss = functional.binary_cross_entropy_with_logits(mask_logits, near, known.float())
-    estogram, mask = logits.softmax(-1), mask_logits.sigmoid() * known
-    partners = near.sum(1)
-    lddt = (expected_credit(estogram) * mask).sum(1) / (mask.sum(1) + 1e-3)
-    lddt_errors = (lddt - kept.sum(1) / partners.clamp(min=1)).square()
-    lddt_loss = (lddt_errors * partners).sum() / (partners.sum() + 20)
-    loss = estogram_loss + 10 * lddt_loss + 0.25 * mask_loss
-
-    if partners.sum() > 100:
-        means = (lddt * partners).sum() / partners.sum(), kept.sum() / partners.sum()
-        loss = loss + 0.5 * _odds_loss(*means, caution)
-    close = known & (labels.distance[crop] < 20)
-    if close.sum() > 100:
-        expected = estogram @ torch.from_numpy(CENTRES).to(estogram.device)
-        signed = correlation(expected[close], labels.error[crop][close].clamp(-20, 20), 0.1)
-        loss = loss + 1.5 * (1 - signed)
-    profiles = [network.profile(nodes), *[lddt] * whole]
-    true = labels.lddt[labels.scored]
-    losses = [profile_loss(one[labels.scored], true, caution) for one in profiles]
-    return loss + sum(losses) / len(losses)
+    with torch.autocast(flexibility.device.type, enabled=False):
+        example, weight = labels["example"], labels["weight"]
+        count = int(example[-1]) + 1
+        loss = profile_loss(
+            features["lddt"], GroupMeans(example, weight, labels["lddt"], count), caution
+        )
+        b_factors = GroupMeans(example, weight, 2 * labels["log_b_factor"], count)
+        loss = loss + B_FACTOR_WEIGHT * _trend_loss(flexibility[:, 0], b_factors)
+        hidden = features["node_confidence"][:, 0] == 0
+        odds = (0.02 + 0.96 * labels["plddt"]).logit() - 1.5
+        plddt = GroupMeans(example, weight * hidden, odds, count)
+        loss = loss + PLDDT_WEIGHT * _trend_loss(flexibility[:, 1], plddt)
+        if interfaces:
+            loss = (
+                loss
+                + INTERFACE_WEIGHT * interface_loss(interfaces, features, labels, caution) / count
+            )
+        return loss + MAP_WEIGHT * map_loss(*maps, labels) if maps else loss
 
 
-def fit_loss(fit: SequenceFit, features: Features) -> Tensor:
-    """Summed over residues, so that each counts the same in a long chain and a short one."""
-    logits, types = fit(features), features["types"]
-    return (
-        functional.cross_entropy(logits, types, ignore_index=len(ALPHABET), reduction="sum") / 200
+def fit_loss(fit: SequenceFit, features: Features, weight: Tensor) -> Tensor:
+    losses = functional.cross_entropy(
+        fit(features).float(), features["types"], ignore_index=len(ALPHABET), reduction="none"
     )
-
-
-def distance_loss(
-    head: DistanceHead,
-    embedding: SequenceEmbedding,
-    features: Features,
-    random: np.random.Generator,
-) -> Tensor:
-    labels = Labels(features)
-    crop = draw_crop(labels, random)
-    logits = head(head.read(embedding), *crop)
-    return _cross_entropy(logits, labels.classes(labels.true_distance, DISTANCE_EDGES, crop))
+    return (losses * weight).sum() / weight.sum()

@@ -1,60 +1,57 @@
-"""Training a network: first the parts that learn from crystal structures, then the whole."""
+"""Training an ensemble: first the parts that learn from crystal structures, then the rest."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..amino_acids import ALPHABET
-from ..network.ensemble import Ensemble
-from ..network.features import Features
-from ..network.predictor import best_device
-from ..network.weights import save_ensemble
+from ..network.architecture import PRETRAINED, Architecture
+from ..network.device import best_device
+from ..network.ensemble import save_ensemble
 from ..support.progress import Progress
 from .calibration import calibrate
-from .data.examples import (
-    Example,
-    FeatureCache,
-    Mixture,
-    NetworkInputs,
-    Pool,
-    plausible_truth,
-    sequence_of,
-)
-from .data.feature_noise import disguised
-from .data.outside_distograms import outside_distogram
+from .data.batches import Batch, plain_batch, training_batch
+from .data.feature_noise import with_feature_noise
+from .data.network_inputs import BatchReader
+from .data.prepared import PreparedData
+from .data.sampling import Example, ExamplePool, Mixture
 from .data.targets import Target, for_training
-from .evaluation import format_table, model_figures, summarise
-from .loop import Schedule, optimise
-from .losses import accuracy_loss, distance_loss, fit_loss
-from .warm_start import starting_network
+from .evaluation import format_table, profile_figures, summarise
+from .loop import Lesson, TrainingSchedule, optimise
+from .losses import accuracy_loss
+from .pretraining import distance_lesson, fit_lesson
+from .warm_start import starting_ensemble
 
-BACKBONE_ONLY_SHARE = 0.04
-OUTSIDE_DISTOGRAM_SHARE = 0.08
 HELD_OUT_MODELS = 3  # of each target
-LONGEST_WHOLE_MAP = 200
+PRETRAINING_RATE = 3e-3
 
 
 @dataclass(frozen=True)
-class Settings:
-    groups: tuple[str, ...]
+class TrainingSettings:
+    """Each is the option of `deepacc train` that has its name."""
+
     steps: int
     fit_steps: int
     distance_steps: int
+    batch: int
+    map_share: float
     rate: float
     dropout: float
-    decoy_share: float
-    native_share: float
-    relaxed_share: float
-    whole_share: float
     noise: float
     caution: float
     seed: int
+    members: int | None
+    maps: int | None
+    workers: int
+    float32: bool
     calibrate: bool
     report_every: int
     start: Sequence[Path]
@@ -62,126 +59,135 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Data:
+class TrainingData:
+    """`others` are more models, each kind with its share of the examples."""
+
     models: Sequence[Target]
     natives: Sequence[Target]
-    decoys: Sequence[Target]
-    relaxed: Sequence[Target]
+    native_share: float
+    others: Sequence[tuple[Sequence[Target], float]]
+
+
+def _draw(
+    data: PreparedData, mixture: Mixture, size: int, pieces: int, random: np.random.Generator
+) -> Batch:
+    return training_batch(data, mixture.draw(size, random), pieces, random)
 
 
 class Training:
-    def __init__(self, data: Data, settings: Settings, work: Path, output: Path) -> None:
+    def __init__(
+        self,
+        data: TrainingData,
+        architecture: Architecture,
+        settings: TrainingSettings,
+        work: Path,
+        output: Path,
+    ) -> None:
         self.data, self.settings, self.work, self.output = data, settings, work, output
-        self.natives = Pool(for_training([*data.natives, *data.models]), natives=True)
-        shares = {
-            Pool(for_training(data.decoys)): settings.decoy_share,
-            self.natives: settings.native_share,
-            Pool(for_training(data.relaxed)): settings.relaxed_share,
-        }
-        self.mixture = Mixture(Pool(for_training(data.models)), shares)
+        self.prepared = PreparedData(work)
+        natives = ExamplePool(for_training(data.natives or data.models), natives=True)
+        others = [(ExamplePool(for_training(targets)), share) for targets, share in data.others]
+        models = ExamplePool(for_training(data.models))
+        self.mixture = Mixture(models, [(natives, data.native_share), *others])
         torch.manual_seed(settings.seed)
-        self.network, self.taken = starting_network(
-            settings.groups, settings.dropout, settings.start, settings.pretrained
+        self.ensemble, self.finished = starting_ensemble(
+            architecture, settings.members, settings.dropout, settings.start, settings.pretrained
         )
-        self.network.to(best_device()).eval()
-        self.cache = FeatureCache(work, best_device())
+        self.ensemble.maps = min(settings.maps or self.ensemble.size, self.ensemble.size)
+        self.ensemble.to(best_device()).eval()
 
     def _optimise(
         self,
         modules: Sequence[nn.Module],
-        loss: Callable[[np.random.Generator], Tensor],
-        schedule: Schedule,
+        lesson: Lesson[Any],
+        schedule: TrainingSchedule,
         progress: Progress,
         inspect: Callable[[int], None] | None = None,
     ) -> None:
         checkpoint = self.work / "checkpoints" / f"{self.output.stem}.{schedule.name}.pt"
-        optimise(modules, loss, schedule, checkpoint, progress, inspect)
+        mixed = lesson.mixed_precision and not self.settings.float32
+        lesson = replace(lesson, workers=self.settings.workers, mixed_precision=mixed)
+        optimise(modules, lesson, schedule, checkpoint, progress, inspect)
 
-    def pretrain_fit(self, progress: Progress) -> None:
-        fit = self.network.fit
-        if fit is None or "fit" in self.taken:
-            return
-        sample = self.natives.examples[:: len(self.natives) // 200 + 1]
-        types = torch.cat([self.cache.structure(example)["types"] for example in sample])
-        counts = torch.bincount(types, minlength=len(ALPHABET))[: len(ALPHABET)] + 1
-        fit.background.copy_(torch.log(counts / counts.sum()))
+    def pretrain(self, progress: Progress) -> None:
+        fit, head, settings = self.ensemble.fit, self.ensemble.distances, self.settings
+        if fit is not None and "fit" not in self.finished:
+            # Remembered proteins fit too well, and the network would expect that of new ones too.
+            modelled = {target.cluster for target in self.data.models}
+            unseen = [t for t in for_training(self.data.natives) if t.cluster not in modelled]
+            natives = Mixture(ExamplePool(unseen or for_training(self.data.models), natives=True))
+            rate = PRETRAINING_RATE / (2 if fit.background.any() else 1)
+            schedule = TrainingSchedule("fit", settings.fit_steps, rate, settings.seed)
+            lesson = fit_lesson(fit, self.prepared, natives, settings.batch)
+            self._optimise([fit], lesson, schedule, progress)
+        if head is not None and "distances" not in self.finished:
+            models = Mixture(ExamplePool(for_training(self.data.models)))
+            steps = settings.distance_steps
+            schedule = TrainingSchedule("distances", steps, PRETRAINING_RATE, settings.seed)
+            self._optimise(
+                [head],
+                distance_lesson(head, self.prepared, models, settings.batch),
+                schedule,
+                progress,
+            )
 
-        def learn(name: str, pool: Pool, steps: int) -> None:
-            def loss(random: np.random.Generator) -> Tensor:
-                return fit_loss(fit, self.cache.structure(pool.draw(random)))
-
-            schedule = Schedule(name, steps, 3e-3, self.settings.seed, batch=12)
-            self._optimise([fit], loss, schedule, progress)
-
-        learn("fit", self.natives, self.settings.fit_steps)
-        # Remembered proteins fit too well, and the network would expect that of new ones too.
-        # Ending on proteins that the last stage never sees makes it forget the others.
-        seen = {target.cluster for target in (*self.data.models, *self.data.decoys)}
-        unseen = [
-            target for target in for_training(self.data.natives) if target.cluster not in seen
+    def held_out(self, pieces: int = 0) -> Iterator[tuple[list[Example], Batch]]:
+        examples = [
+            Example(target, path)
+            for target in self.data.models
+            for path in target.models[: HELD_OUT_MODELS * target.held_out]
         ]
-        if unseen:
-            learn("forget", Pool(unseen, natives=True), 1 + self.settings.fit_steps * 2 // 5)
+        for start in range(0, len(examples), self.settings.batch):
+            some = examples[start : start + self.settings.batch]
+            yield some, plain_batch(self.prepared, some, pieces)
 
-    def pretrain_distances(self, progress: Progress) -> None:
-        head = self.network.distances
-        if head is None or "distances" in self.taken:
-            return
-        # The last stage needs these sequences embedded anyway, and embedding is the slow part.
-        pool = Pool(for_training([*self.data.models, *self.data.decoys]))
-
-        def loss(random: np.random.Generator) -> Tensor:
-            features = self.cache.structure(pool.draw(random))
-            embedding = self.cache.embedding(sequence_of(features), head.source)
-            return distance_loss(head, embedding, features, random)
-
-        schedule = Schedule("distances", self.settings.distance_steps, 3e-3, self.settings.seed)
-        self._optimise([head], loss, schedule, progress)
-
-    def held_out(self) -> Iterator[tuple[str, Features]]:
-        inputs = NetworkInputs(self.cache, self.network)
-        for target in (target for target in self.data.models if target.held_out):
-            for path in target.models[:HELD_OUT_MODELS]:
-                yield target.name, inputs.features(Example(path, target.native))
-
-    def held_out_table(self) -> str:
-        models_of: dict[str, list[dict[str, float]]] = {}
-        for name, features in self.held_out():
-            lddt, estogram, _ = Ensemble([self.network])(features)
-            tensors = lddt, estogram, features["points"], features["native_points"]
-            figures = model_figures(*(tensor.cpu().numpy() for tensor in tensors))
-            models_of.setdefault(name, []).append(figures)
+    @torch.no_grad()
+    def held_out_table(self, read: BatchReader) -> str:
+        models_of = defaultdict(list)
+        for examples, batch in self.held_out():
+            features, _ = read(batch)
+            scores = [member.read_residues(features)["lddt"] for member in self.ensemble.members]
+            lddt = torch.stack(scores).mean(0).cpu().numpy()
+            for index, example in enumerate(examples):
+                own = batch.labels["example"] == index
+                figures = profile_figures(lddt[own], batch.labels["lddt"][own])
+                models_of[example.target.name].append(figures)
         return format_table(summarise(models_of))
 
     def train_accuracy(self, progress: Progress, report: Callable[[str], None]) -> None:
-        network, settings = self.network, self.settings
-        inputs = NetworkInputs(self.cache, network)
+        ensemble, settings = self.ensemble, self.settings
+        read = BatchReader(self.prepared, ensemble)
 
-        def loss(random: np.random.Generator) -> Tensor:
-            example = self.mixture.draw(random, BACKBONE_ONLY_SHARE)
-            outside = outside_distogram if random.random() < OUTSIDE_DISTOGRAM_SHARE else None
-            features = inputs.features(example, outside)
-            if example.resolution is not None:
-                features["native_points"] = plausible_truth(features, example.resolution)
-            small = len(features["types"]) <= LONGEST_WHOLE_MAP
-            whole = random.random() < settings.whole_share and small
-            features = disguised(features, settings.noise, random)
-            return accuracy_loss(network, features, random, whole, settings.caution)
+        def losses(batch: Batch, random: np.random.Generator) -> Iterator[Tensor]:
+            features, labels = read(batch, random)
+            unmapped = {name: value for name, value in labels.items() if name != "map_rows"}
+            for number, member in enumerate(ensemble.members):
+                noisy = with_feature_noise(features, labels["example"], settings.noise)
+                own = labels if number < ensemble.maps else unmapped
+                yield accuracy_loss(member, noisy, own, settings.caution)
 
         def inspect(step: int) -> None:
-            save_ensemble(Ensemble([network]), self.output)
+            save_ensemble(ensemble, self.output)
             if step % settings.report_every == 0 or step == settings.steps:
-                report(f"held-out clusters after step {step}\n{self.held_out_table()}")
+                report(f"held-out clusters after step {step}\n{self.held_out_table(read)}")
 
-        schedule = Schedule("accuracy", settings.steps, settings.rate, settings.seed, decay=0.25)
-        trained = [network.encoder, network.pairs, network.residue_head]
-        self._optimise(trained, loss, schedule, progress, inspect)
+        pieces = round(settings.map_share * settings.batch)
+        lesson = Lesson(partial(_draw, self.prepared, self.mixture, settings.batch, pieces), losses)
+        schedule = TrainingSchedule("accuracy", settings.steps, settings.rate, settings.seed, 0.25)
+        trained = [
+            part
+            for member in ensemble.members
+            for name, part in member.named_children()
+            if name not in PRETRAINED
+        ]
+        self._optimise(trained, lesson, schedule, progress, inspect)
+        for member in ensemble.members[: ensemble.maps * settings.calibrate]:
+            temperature = calibrate(
+                member, (read(each) for _, each in self.held_out(settings.batch))
+            )
+            report(f"calibrated at temperature {temperature:.2f}")
 
     def run(self, progress: Progress, report: Callable[[str], None]) -> None:
-        self.pretrain_fit(progress)
-        self.pretrain_distances(progress)
+        self.pretrain(progress)
         self.train_accuracy(progress, report)
-        if self.settings.calibrate:
-            temperature = calibrate(self.network, (features for _, features in self.held_out()))
-            report(f"calibrated at temperature {temperature:.2f}")
-        save_ensemble(Ensemble([self.network]), self.output)
+        save_ensemble(self.ensemble, self.output)

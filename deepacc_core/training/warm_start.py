@@ -1,4 +1,4 @@
-"""A network to train, with whatever it takes over from earlier weights."""
+"""Networks to train, with whatever they take over from earlier weights."""
 
 from __future__ import annotations
 
@@ -6,50 +6,79 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from torch import nn
+
 from ..errors import DeepaccError
-from ..network.accuracy import PRETRAINED, AccuracyNetwork, Architecture
-from ..network.weights import load_ensemble
+from ..network.accuracy import AccuracyNetwork
+from ..network.architecture import PRETRAINED, Architecture
+from ..network.ensemble import Ensemble, load_ensemble
+
+_NEW_HEADS = ("interface_head", "flexibility_head")  # these feed nothing, so need not be mute
 
 
-def _averaged(paths: Sequence[Path]) -> AccuracyNetwork:
-    """The mean of checkpoints that lie on one training run's way; of an ensemble, its first."""
-    first, *others = (load_ensemble(path).members[0] for path in paths)
-    if any(other.architecture != first.architecture for other in others):
+def averaged(paths: Sequence[Path]) -> Ensemble:
+    """The mean of checkpoints that lie on one training run's way."""
+    first, *others = map(load_ensemble, paths)
+    if any(
+        (other.architecture, other.size) != (first.architecture, first.size) for other in others
+    ):
         raise DeepaccError("weights of different architectures cannot be averaged")
-    states = [network.state_dict() for network in (first, *others)]
-    for name, weight in states[0].items():
-        weight += sum(state[name] - weight for state in states) / len(states)
+    states = [ensemble.state_dict() for ensemble in (first, *others)]
+    means = {
+        name: weight + sum(state[name] - weight for state in states) / len(states)
+        for name, weight in states[0].items()
+    }
+    first.load_state_dict(means)
     return first
 
 
-def _inherit(network: AccuracyNetwork, start: AccuracyNetwork) -> None:
-    """Take over the last stage's weights. Inputs that it lacked begin at zero, and so are mute."""
-    inherited = start.state_dict()
-    for name, weight in network.state_dict().items():
-        if name.partition(".")[0] not in PRETRAINED:
+def inherit(module: nn.Module, donor: nn.Module, skipped: Sequence[str] = ()) -> None:
+    """Take over a donor's weights. Inputs that it lacked begin at zero, and so are mute."""
+    inherited = donor.state_dict()
+    for name, weight in module.state_dict().items():
+        part = name.partition(".")[0]
+        if part not in skipped and (name in inherited or part not in _NEW_HEADS):
             weight[...] = inherited.get(name, 0)
 
 
-def starting_network(
-    groups: tuple[str, ...], dropout: float, starts: Sequence[Path], pretrained: Path | None
-) -> tuple[AccuracyNetwork, set[str]]:
-    """The network, and the names of its pre-trained parts that need no more training."""
-    start = _averaged(starts) if starts else None
-    donors = [start, load_ensemble(pretrained).members[0] if pretrained else None]
+def starting_ensemble(
+    wanted: Architecture,
+    members: int | None,
+    dropout: float,
+    starts: Sequence[Path],
+    pretrained: Path | None,
+) -> tuple[Ensemble, set[str]]:
+    """The networks, and the names of their pre-trained parts that need no more training.
+
+    With `starts` they have that ensemble's sizes, and by default as many members.
+    """
+    start = averaged(starts) if starts else None
+    if start and (members or 0) > start.size:
+        raise DeepaccError(f"--start holds {start.size} networks, not {members}")
+    donors = [start, load_ensemble(pretrained) if pretrained else None]
     donor_of = {
         part: donor for donor in donors for part in PRETRAINED if donor and getattr(donor, part)
     }
-    head = donor_of["distances"].architecture if "distances" in donor_of else Architecture()
+    head = donor_of["distances"].architecture if "distances" in donor_of else wanted
     architecture = replace(
-        start.architecture if start else Architecture(),
-        groups=groups,
+        start.architecture if start else wanted,
+        groups=wanted.groups,
         language_model=head.language_model,
         distance_width=head.distance_width,
+        local=True,
     )
-    network = AccuracyNetwork(architecture, dropout)
-    if start is not None:
-        _inherit(network, start)
-    taken = {part for part in donor_of if getattr(network, part)}
-    for part in taken:
-        setattr(network, part, getattr(donor_of[part], part))
-    return network, taken
+    count = members or (start.size if start else 1)
+    networks = [AccuracyNetwork(architecture, dropout) for _ in range(count)]
+    for network, donor in zip(networks, start.members if start else (), strict=False):
+        inherit(network, donor, skipped=PRETRAINED)
+    finished = set()
+    for part in PRETRAINED:
+        if shared := getattr(networks[0], part):
+            if part in donor_of:
+                inherit(shared, getattr(donor_of[part], part))
+                # A single-chain network's fit has yet to learn today's features.
+                if part != "fit" or donor_of[part].architecture.local:
+                    finished.add(part)
+            for network in networks[1:]:
+                setattr(network, part, shared)
+    return Ensemble(networks), finished

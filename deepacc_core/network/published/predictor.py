@@ -12,9 +12,10 @@ from torch import Tensor
 from ...errors import DeepaccError
 from ...molecule.protein import Chain
 from ...prediction import ChainPrediction, Maps
-from ...prediction.estogram import LDDT_CREDIT
 from ...support.progress import Progress, silent, stage
-from ..predictor import best_device
+from ..device import best_device
+from ..predictor import ChainByChain
+from ..reconciling import estogram_lddt, expected_credit
 from . import checkpoints
 from .inputs import RESIDUES_AT_ONCE, distance_maps, voxels
 from .layers import Weights, encode_residues, pair_logits, parameter_shapes
@@ -23,7 +24,7 @@ from .layers import Weights, encode_residues, pair_logits, parameter_shapes
 MAX_RESIDUES = 2_000
 
 
-class PublishedPredictor:
+class PublishedPredictor(ChainByChain):
     def __init__(self, name: str, members: Sequence[Weights]) -> None:
         self.name, self.device = name, best_device()
         self.members = [
@@ -63,9 +64,8 @@ class PublishedPredictor:
             weights, torch.cat(encoded), distances, stage(progress, 0.3, 0.8)
         )
         estogram, mask = errors.softmax(0), near.sigmoid()
-        kept = torch.tensordot(torch.from_numpy(LDDT_CREDIT).to(self.device), estogram, 1)
-        partners = mask.clone().fill_diagonal_(0)
-        return (kept * partners).sum(1) / partners.sum(1).clamp(min=1e-12), estogram, mask
+        lddt = estogram_lddt(expected_credit(estogram.cpu().numpy()), mask.cpu().numpy())
+        return torch.from_numpy(lddt), estogram, mask
 
 
 def load_published(model: str) -> PublishedPredictor:

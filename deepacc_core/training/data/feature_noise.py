@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
-import numpy as np
 import torch
+from torch import Tensor
 
 from ...amino_acids import ALPHABET
 from ...network import sequence_fit
-from ...network.features import Features
+from ...network.tensors import Features, rows_of
 
 HIDDEN_SHARE = 0.3
 # The leading columns that identify a protein best: residue types, and the backbone's encoding.
-TELLING_COLUMNS = {"node_sequence": len(ALPHABET) + 1, "node_fit": sequence_fit.WIDTH}
+IDENTIFYING_COLUMNS = {"node_sequence": len(ALPHABET) + 1, "node_fit": sequence_fit.WIDTH}
+# In these, 0 means that there is nothing, so they are only scaled or left alone.
+_UNSHIFTED, _EXACT = "node_surroundings", "node_confidence"
 
 
-def disguised(features: Features, noise: float, random: np.random.Generator) -> Features:
-    """Scale and shift each residue feature, by the same amount along the whole chain.
+def with_feature_noise(features: Features, example: Tensor, noise: float) -> Features:
+    """Scale and shift each residue feature, by the same amount all over an example.
 
-    Noise drawn for each residue would average out, and leave the chain's means to be remembered.
+    Noise drawn for each residue would average out, and leave the means to be remembered.
     """
     if not noise:
         return features
-    changed = {}
+    changed, count = {}, int(example[-1]) + 1
     for name, values in features.items():
-        if name.startswith("node_"):
-            scale, shift = noise * torch.randn(2, values.shape[1], device=values.device)
-            changed[name] = values * (1 + scale) + shift / 2
-            if name in TELLING_COLUMNS and random.random() < HIDDEN_SHARE:
-                changed[name][:, : TELLING_COLUMNS[name]] = 0
+        if name.startswith("node_") and name != _EXACT:
+            scale, shift = noise * torch.randn(2, count, values.shape[1], device=values.device)
+            scale, shift = 1 + scale, shift * (name != _UNSHIFTED) / 2
+            if name in IDENTIFYING_COLUMNS:
+                shown = torch.rand(count, 1, device=values.device) > HIDDEN_SHARE
+                for factor in (scale, shift):
+                    factor[:, : IDENTIFYING_COLUMNS[name]] *= shown
+            changed[name] = torch.addcmul(rows_of(shift, example), values, rows_of(scale, example))
     return features | changed

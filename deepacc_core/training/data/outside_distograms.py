@@ -7,14 +7,11 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
-from ...network.distogram import DISTANCE_EDGES
-from ...network.features import Features
+from ...network.language.distogram import DISTANCE_EDGES
 
 
-def outside_distogram(features: Features, predicted: Tensor) -> Tensor:
+def outside_distogram(native: Tensor, predicted: Tensor, random: np.random.Generator) -> Tensor:
     """The distances of a native moved by smooth noise, about as unsure as they are wrong."""
-    native = features["native_points"]
-    random = np.random.default_rng(features["neighbours"].flatten()[:32].tolist())
 
     def smooth(*shape: int) -> Tensor:
         noise = gaussian_filter1d(random.normal(size=(len(native), *shape)), 3, axis=0)

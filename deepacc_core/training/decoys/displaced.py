@@ -13,10 +13,13 @@ from scipy.spatial.transform import Rotation
 from ...amino_acids import CA, C, N, O
 from ...mechanics.kernels import Array
 from ...molecule.geometry import unit
-from .templates import LOOP, Template
+from ...molecule.protein import Protein
+from ..data.targets import Target
+from .folders import Decoy, with_coordinates
+from .templates import LOOP, Template, choose_chain
 
 CLASH = 3.0
-PULLED_SHARE, SCATTERED_SHARE = 0.2, 0.1
+PULLED_SHARE, SCATTERED_SHARE = 0.4, 0.08
 
 
 def _swing(native: Template, xyz: Array, random: np.random.Generator) -> tuple[Array, int]:
@@ -81,8 +84,14 @@ def scattered(native: Template, random: np.random.Generator) -> Array:
     return native.chain.xyz + moved[:, None, None] * shifts
 
 
-def displaced(native: Template, random: np.random.Generator) -> tuple[str, Array]:
-    """The name of a randomly chosen way to move a part, and the coordinates that it gives."""
+def displaced(
+    longest: int, target: Target, native: Protein, random: np.random.Generator
+) -> Decoy | None:
+    """One chain with a part moved in a randomly chosen way."""
+    if not (chain := choose_chain(native, longest, random)):
+        return None
     shares = [PULLED_SHARE, SCATTERED_SHARE, 1 - PULLED_SHARE - SCATTERED_SHARE]
     way = (pulled, scattered, swung)[random.choice(3, p=shares)]
-    return way.__name__, way(native, random)
+    return Decoy(
+        way.__name__, (with_coordinates(chain, way(Template(chain), random)),), in_place=True
+    )

@@ -26,7 +26,7 @@ class Plan:
 
 
 @dataclass
-class Job:
+class DecoyMaking:
     native: Template
     library: Library
     random: np.random.Generator
@@ -91,59 +91,70 @@ class Job:
             plan.side_chains[:] = np.nan
 
 
-def control(job: Job) -> Plan:
+def control(making: DecoyMaking) -> Plan:
     """No mistake, so that being rebuilt is no sign of being wrong."""
-    return job.truth()
+    return making.truth()
 
 
-def loops(job: Job) -> Plan:
-    plan = job.truth()
-    job.forget(plan, job.some_loops(int(job.random.integers(1, 2 + len(job.native) // 40))))
+def loops(making: DecoyMaking) -> Plan:
+    plan = making.truth()
+    making.forget(
+        plan, making.some_loops(int(making.random.integers(1, 2 + len(making.native) // 40)))
+    )
     return plan
 
 
-def drift(job: Job) -> Plan:
+def drift(making: DecoyMaking) -> Plan:
     """The right fold, as a remote homologue would have it."""
-    plan = loops(job)
-    job.unsettle(plan, job.random.uniform(0.4, 2.8))
+    plan = loops(making)
+    making.unsettle(plan, making.random.uniform(0.4, 2.8))
     return plan
 
 
-def shift(job: Job) -> Plan:
+def shift(making: DecoyMaking) -> Plan:
     """Stretches of sequence out of register."""
-    size, element = len(job.native), job.elements()
+    size, element = len(making.native), making.elements()
     matches = np.arange(size)
-    for first in job.random.integers(element[-1] + 1, size=job.random.integers(1, 4)):
-        moved = (element >= first) & (element <= first + job.random.poisson(0.5))
-        matches[moved] = np.flatnonzero(moved) + job.random.choice(
+    for first in making.random.integers(element[-1] + 1, size=making.random.integers(1, 4)):
+        moved = (element >= first) & (element <= first + making.random.poisson(0.5))
+        matches[moved] = np.flatnonzero(moved) + making.random.choice(
             [-4, -3, -2, -2, -1, 1, 2, 2, 3, 4]
         )
     # Template residues that two stretches now claim go to the first.
     taken = np.maximum.accumulate(np.r_[-1, matches[:-1]])
-    plan = job.copy_of(job.native, np.where((matches > taken) & (matches < size), matches, -1))
-    job.unsettle(plan, job.random.uniform(0, 1))
+    plan = making.copy_of(
+        making.native, np.where((matches > taken) & (matches < size), matches, -1)
+    )
+    making.unsettle(plan, making.random.uniform(0, 1))
     return plan
 
 
-def thread(job: Job) -> Plan:
+def thread(making: DecoyMaking) -> Plan:
     """On a homologue if the library has one, else on an unrelated fold that suits the sequence."""
-    found = job.library.threadings(job.native, job.random.uniform(0.2, 1.2), 3, job.random)
+    found = making.library.threadings(
+        making.native, making.random.uniform(0.2, 1.2), 3, making.random
+    )
     if not found:
-        return refold(job)
-    return job.copy_of(*found[min(job.random.poisson(0.4), len(found) - 1)])
+        return refold(making)
+    return making.copy_of(*found[min(making.random.poisson(0.4), len(found) - 1)])
 
 
-def refold(job: Job) -> Plan:
+def refold(making: DecoyMaking) -> Plan:
     """From mostly right secondary structure and the distances between a few pairs of elements."""
-    plan, element = job.truth(), job.elements()
-    job.forget(plan, job.some_loops(len(job.native) // int(job.random.integers(12, 30))))
-    known = np.triu(job.random.random((element[-1] + 1,) * 2) < job.random.uniform(0.05, 0.55))
+    plan, element = making.truth(), making.elements()
+    making.forget(
+        plan, making.some_loops(len(making.native) // int(making.random.integers(12, 30)))
+    )
+    known = np.triu(
+        making.random.random((element[-1] + 1,) * 2) < making.random.uniform(0.05, 0.55)
+    )
     plan.trusted = (known | known.T | np.eye(len(known), dtype=bool))[element][:, element]
     plan.side_chains[:] = np.nan
-    plan.blur, plan.collapse = job.random.uniform(0.3, 2), 2.0
+    plan.blur, plan.collapse = making.random.uniform(0.3, 2), 2.0
     return plan
 
 
-MISTAKES: dict[Callable[[Job], Plan], float] = {
+MISTAKES: dict[Callable[[DecoyMaking], Plan], float] = {
     control: 0.08, loops: 0.14, drift: 0.18, shift: 0.14, thread: 0.32, refold: 0.14,
 }  # fmt: skip
+SAME_FOLD = (control, loops, drift, shift)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,19 +18,19 @@ from ...mechanics.minimising import Minimiser
 from ...mechanics.packing import pack
 from ...molecule.geometry import angle, backbone_torsions, length, residue_frames
 from ...molecule.protein import Protein, virtual_beta_carbons
-from ...structure import write_protein
+from ...structure import read_protein
 from ...support.progress import Progress
-from ..data.targets import Target, begin_target, native_coordinates, read_chain
-from .displaced import displaced
-from .mistakes import MISTAKES, Job, Plan, loops
-from .templates import Library, Template, is_whole
+from ..data.targets import Target, native_coordinates
+from .folders import Decoy, has_surroundings, with_coordinates
+from .mistakes import MISTAKES, SAME_FOLD, DecoyMaking, Plan, loops
+from .templates import Library, Template, choose_chain, is_whole
 
 TIDIED_SHARE = 0.5  # of the decoys of a target that has real models
 SPLICED_SHARE = 0.4  # of loop decoys: the rest of the crystal structure is left as deposited
 
 
-def _restraints(plan: Plan, job: Job) -> Restraints:
-    guide, random = plan.guide, job.random
+def _restraints(plan: Plan, making: DecoyMaking) -> Restraints:
+    guide, random = plan.guide, making.random
     guided = ~np.isnan(guide[:, CA, 0])
     index = np.arange(len(guide))
     separation = index - index[:, None]
@@ -53,12 +52,12 @@ def _restraints(plan: Plan, job: Job) -> Restraints:
         wells.append(np.column_stack([wanted, np.full((len(i), 2), [weight, width + plan.blur])]))
     torsions = plan.torsions.copy()
     # A template's cis peptide stays only before a proline, whose phi is fixed.
-    proline = job.native.types == ALPHABET.index("P")
+    proline = making.native.types == ALPHABET.index("P")
     cis = (np.cos(torsions[:, 2]) > 0) & np.roll(proline, -1)
     torsions[:, 2] = np.where(cis, 0, np.pi)
     torsions[proline, 0] = -1.13
     weights = np.where(proline, 12.0, np.where(guided, 5.0, 0.7))
-    radius = np.sqrt(job.native.backbone[:, CA].var(0).sum())
+    radius = np.sqrt(making.native.backbone[:, CA].var(0).sum())
     return Restraints(
         torsions, weights, np.concatenate(pairs), np.concatenate(wells), plan.collapse, radius
     )
@@ -72,17 +71,17 @@ def is_sound(xyz: Array) -> bool:
     return bool(np.ptp(bonds) < 0.25 and skew.max() < 0.6 and np.abs(opening - 111).max() < 20)
 
 
-def build(plan: Plan, job: Job, splice: bool = False) -> Array:
+def build(plan: Plan, making: DecoyMaking, splice: bool = False) -> Array:
     """Fold, pack and minimise, with settings that vary as those of modelling programs do."""
-    types, statistics, random = job.native.types, job.library.statistics, job.random
-    backbone = fold(types, _restraints(plan, job), statistics)
+    types, statistics, random = making.native.types, making.library.statistics, making.random
+    backbone = fold(types, _restraints(plan, making), statistics)
     preferred = plan.side_chains if splice or random.random() < 0.6 else None
     radius, polar = random.uniform(0.98, 1.04), random.uniform(0.7, 1.4)
     soft, firm, full = (pair_table(wall, radius, polar) for wall in (0.12, 0.4, 1))
     xyz = pack(types, backbone, statistics, soft, random, preferred)
     minimiser = Minimiser(types, xyz, stiffness=random.uniform(0.8, 2.5))
     if splice:
-        native, kept = job.native.chain.xyz, ~np.isnan(plan.guide[:, CA, 0])
+        native, kept = making.native.chain.xyz, ~np.isnan(plan.guide[:, CA, 0])
         kept &= (np.isnan(native) == np.isnan(xyz)).all((1, 2))
         rotation, translation = superpose(xyz[kept, CA], native[kept, CA])
         spliced = np.where(kept[:, None, None], native, xyz @ rotation.T + translation)
@@ -98,68 +97,58 @@ def build(plan: Plan, job: Job, splice: bool = False) -> Array:
     return minimiser.run(xyz, full, int(random.integers(50, 130)), tether=0.1)
 
 
-def _tidied(job: Job, model: Path) -> Plan:
+def _tidied(making: DecoyMaking, model: Path) -> Plan:
     """A real model's fold, to be rebuilt without the clashes and bad geometry that betray it."""
-    xyz = native_coordinates(job.native.chain, read_chain(model)).astype(float)
+    xyz = native_coordinates(Protein("native", (making.native.chain,)), read_protein(model)).astype(
+        float
+    )
     guide = np.concatenate([xyz[:, :CB], virtual_beta_carbons(xyz)[:, None]], 1)
     torsions = backbone_torsions(xyz)
     plan = Plan(guide, np.where(np.isnan(torsions), [-1.5, 2.4, np.pi], torsions), xyz)
-    job.forget(plan, np.isnan(length(guide).sum(1)))
+    making.forget(plan, np.isnan(length(guide).sum(1)))
     return plan
 
 
-def make_decoy(job: Job, models: Sequence[Path] = ()) -> tuple[str, Array]:
+def make_decoy(
+    making: DecoyMaking, models: Sequence[Path] = (), same_fold: bool = False
+) -> tuple[str, Array]:
     """The name of a randomly chosen mistake, and coordinates that make it."""
-    random = job.random
+    random = making.random
     if models and random.random() < TIDIED_SHARE:
-        return "tidied", build(_tidied(job, models[int(random.integers(len(models)))]), job)
-    mistake = list(MISTAKES)[random.choice(len(MISTAKES), p=list(MISTAKES.values()))]
-    plan = mistake(job)
+        return "tidied", build(_tidied(making, models[int(random.integers(len(models)))]), making)
+    odds = np.array([p * (not same_fold or m in SAME_FOLD) for m, p in MISTAKES.items()])
+    mistake = list(MISTAKES)[random.choice(len(MISTAKES), p=odds / odds.sum())]
+    plan = mistake(making)
     if mistake is loops and random.random() < SPLICED_SHARE:
-        spliced = build(plan, job, splice=True)
+        spliced = build(plan, making, splice=True)
         if is_sound(spliced):  # the ends of a rebuilt loop may be too far from the crystal's
             return "spliced", spliced
-    return mistake.__name__, build(plan, job)
+    return mistake.__name__, build(plan, making)
 
 
-def make_decoys(
-    targets: Sequence[Target],
-    output: Path,
-    each: int,
-    longest: int,
-    seed: int,
-    swings: bool,
-    progress: Progress,
-) -> int:
-    """Write a training folder, with decoys for one chain of each cluster; return their number.
-
-    With `swings` they are the crystal structures with a part moved, and are not rebuilt.
-    Decoys that are already there are kept, so a stopped run can be started again.
-    """
-    natives = {}
-    for done, target in enumerate(targets):
+def template_library(targets: Sequence[Target], progress: Progress) -> Library:
+    """Fragments, folds and statistics from one unbroken chain of each native."""
+    chains = []
+    for done, native in enumerate(filter(None, (target.native for target in targets))):
         progress(0, f"reading crystal structure {done + 1} of {len(targets)}")
-        if is_whole(chain := read_chain(target.native)):
-            natives[target] = chain
-    if set("".join(chain.sequence[1:-1] for chain in natives.values())) != set(ALPHABET):
+        chains += list(filter(is_whole, read_protein(native).chains))[:1]
+    if set("".join(chain.sequence[1:-1] for chain in chains)) != set(ALPHABET):
         raise DeepaccError("too few unbroken chains to make decoys: they lack some amino acids")
-    library = None if swings else Library(list(natives.values()))
-    chosen: dict[str, Target] = {}
-    for target, chain in natives.items():
-        if len(chain) <= longest:
-            chosen.setdefault(target.cluster, target)
-    jobs = [(number, target) for number in range(each) for target in chosen.values()]
-    for done, (number, target) in enumerate(jobs):
-        progress(done / len(jobs), f"decoy {done + 1} of {len(jobs)}")
-        models = begin_target(target, output, altered=swings)
-        if any(models.glob(f"{seed}_{number}_*")):
-            continue
-        native = Template(natives[target])
-        random = np.random.default_rng([seed, number, *target.name.encode()])
-        if library is None:
-            kind, xyz = displaced(native, random)
-        else:
-            kind, xyz = make_decoy(Job(native, library, random), target.models)
-        decoy = Protein(kind, (replace(native.chain, xyz=xyz.astype(np.float32)),))
-        write_protein(decoy, models / f"{seed}_{number}_{kind}.pdb")
-    return len(jobs)
+    return Library(chains)
+
+
+def rebuilt(
+    library: Library, longest: int, target: Target, native: Protein, random: np.random.Generator
+) -> Decoy | None:
+    """One chain built anew with a mistake. Among surroundings it keeps its fold, and its place."""
+    if not (chain := choose_chain(native, longest, random)):
+        return None
+    in_place = has_surroundings(native)
+    making = DecoyMaking(Template(chain), library, random)
+    kind, xyz = make_decoy(making, () if in_place else target.models, same_fold=in_place)
+    weights = np.ones(len(chain))
+    for _ in range(3 * in_place):
+        rotation, translation = superpose(xyz[:, CA], chain.xyz[:, CA], weights)
+        xyz = xyz @ rotation.T + translation
+        weights = 1 / (1 + length(xyz[:, CA] - chain.xyz[:, CA]) ** 2)
+    return Decoy(kind, (with_coordinates(chain, xyz),), in_place)

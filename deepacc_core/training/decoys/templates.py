@@ -12,7 +12,7 @@ from ...amino_acids import ALPHABET, CB, UNKNOWN, type_indices
 from ...mechanics.kernels import Array, compiled
 from ...mechanics.statistics import count_statistics
 from ...molecule.geometry import backbone_torsions, peptide_bonds
-from ...molecule.protein import Chain, virtual_beta_carbons
+from ...molecule.protein import Chain, Protein, virtual_beta_carbons
 
 HELIX, STRAND, LOOP = range(3)
 BURIAL_LEVELS = 4
@@ -25,6 +25,12 @@ def is_whole(chain: Chain) -> bool:
     """Whether a chain can be rebuilt, or serve as a template."""
     complete = UNKNOWN not in chain.sequence and not np.isnan(chain.xyz[:, :CB]).any()
     return complete and len(chain) >= 30 and bool(peptide_bonds(chain.xyz).all())
+
+
+def choose_chain(native: Protein, longest: int, random: np.random.Generator) -> Chain | None:
+    """One of the unbroken chains of at most `longest` residues, if there is one."""
+    chains = [chain for chain in native.chains if len(chain) <= longest and is_whole(chain)]
+    return chains[random.integers(len(chains))] if chains else None
 
 
 class Template:

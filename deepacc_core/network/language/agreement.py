@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
+from ..tensors import Features, region_means
 from .distance_head import SUMMARY_WIDTH
 from .distogram import DISTANCE_CENTRES, Distogram
-from .features import Features
 
 SEPARATION_RANGES = ((2, 6), (6, 24), (24, 10**6))
 LANGUAGE_PAIR_WIDTH = LANGUAGE_EDGE_WIDTH = 7
@@ -78,9 +80,14 @@ def _forces(probabilities: Tensor, pairs: Tensor, between: Tensor) -> Tensor:
     return apart @ (between / (distance + 0.1))
 
 
-def language_features(features: Features, summary: Tensor, distogram: Distogram) -> Features:
-    """`summary` (L, n) is the distance head's digest of the language model's embedding."""
-    points, size = features["points"], len(summary)
+def chain_agreement(
+    points: Tensor, covariance: Tensor, summary: Tensor, distogram: Distogram
+) -> Features:
+    """One chain's Cβ `points` (L, 3) against the distances predicted for it.
+
+    `summary` (L, n) is the distance head's digest of the language model's embedding.
+    """
+    size = len(summary)
     index = torch.arange(size, device=points.device)
     pairs = points.new_empty(size, size, LANGUAGE_PAIR_WIDTH, dtype=torch.float16)
     agreements, burials, forces = [], [], []
@@ -96,21 +103,44 @@ def language_features(features: Features, summary: Tensor, distogram: Distogram)
         forces.append(_forces(probabilities, agreement, between))
     own, burial, force = map(torch.cat, (agreements, burials, forces))
     # The elastic network says how the whole chain would give way to those forces.
-    response = (features["covariance"] @ force.flatten(1)).view_as(force)
-    pulls = torch.cat([force / 4, response / 8], 1)
-    pulls /= (1 + pulls.square().sum(-1, keepdim=True) / 4).sqrt()
+    response = (covariance @ force.flatten(1)).view_as(force)
+    pulls = _softly_bounded(torch.cat([force / 4, response / 8], 1))
+    return {"summary": summary, "own": own, "burial": burial, "pulls": pulls, "pairs": pairs}
+
+
+def _softly_bounded(vectors: Tensor) -> Tensor:
+    return vectors / (1 + vectors.square().sum(-1, keepdim=True) / 4).sqrt()
+
+
+def language_features(features: Features, chains: Sequence[Features], local: bool) -> Features:
+    """The language group, from each chain's `chain_agreement`. Edges between chains get 0."""
+    summary, own, burial, pulls = (
+        torch.cat([chain[name] for chain in chains])
+        for name in ("summary", "own", "burial", "pulls")
+    )
+    felt = pulls
+    if local:  # the elastic network's response depends on the whole chain
+        direct = pulls[:, : PULLS // 2]
+        felt = torch.cat([direct, 2 * region_means(direct.flatten(1), features).view_as(direct)], 1)
     nodes = [
         summary / 2,
         own,
-        features["region"] @ own,
-        own.mean(0).expand_as(own),
+        region_means(own, features),
+        region_means(own, features, wide=True),
         burial,
-        features["region"] @ burial,
-        2 * pulls.norm(dim=-1) - 2,
+        region_means(burial, features),
+        2 * felt.norm(dim=-1) - 2,
     ]
+    edges, start = [], 0
+    for chain in chains:
+        size = len(chain["pairs"])
+        neighbours = features["neighbours"][start : start + size] - start
+        inside = neighbours.clamp(0, size - 1)
+        rows = torch.arange(size, device=inside.device)[:, None]
+        edges.append(chain["pairs"][rows, inside].float() * (inside == neighbours)[..., None])
+        start += size
     return {
-        "pair_language": pairs,
-        "edge_language": pairs[index[:, None], features["neighbours"]].float(),
+        "edge_language": torch.cat(edges),
         "node_language": torch.cat(nodes, -1),
         "pulls": pulls,
     }

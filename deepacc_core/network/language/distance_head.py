@@ -7,16 +7,16 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ..pairs import SEPARATIONS, ResNet, separation_classes
+from ..tiles import upper_tiles
 from .distogram import DISTANCE_BINS, Distogram
 from .esm import LanguageModel, SequenceEmbedding
-from .pairs import SEPARATIONS, ResNet, separation_classes
-from .tiles import upper_tiles
 
 SUMMARY_WIDTH = 48
 WALKS = 4  # of 2, 4, 8 and 16 steps
 
 
-class Reading(NamedTuple):
+class SequenceReading(NamedTuple):
     """What the whole sequence brings to each piece of the map."""
 
     summary: Tensor  # (L, SUMMARY_WIDTH)
@@ -64,11 +64,13 @@ class DistanceHead(nn.Module):
         self.resnet = ResNet(width, (1, 2, 4, 8, 1))
         self.head = nn.Linear(width, DISTANCE_BINS)
 
-    def read(self, embedding: SequenceEmbedding) -> Reading:
+    def read(self, embedding: SequenceEmbedding) -> SequenceReading:
         residues, attention = (torch.as_tensor(a, device=self.head.bias.device) for a in embedding)
-        return Reading(self.summary(residues.float()), attention, *_contact_graph(attention))
+        return SequenceReading(
+            self.summary(residues.float()), attention, *_contact_graph(attention)
+        )
 
-    def forward(self, reading: Reading, rows: slice, columns: slice) -> Tensor:
+    def forward(self, reading: SequenceReading, rows: slice, columns: slice) -> Tensor:
         """Logits (rows, columns, bins)."""
         summary, attention, walks, contacts = reading
         summand, factor = self.residue(summary).chunk(2, -1)
@@ -84,7 +86,7 @@ class DistanceHead(nn.Module):
         separation = separation_classes(index[rows], index[columns])
         pairs += self.separation.weight.index_select(0, separation.flatten()).view_as(pairs)
         pairs += summand[rows, None] + summand[columns] + factor[rows, None] * factor[columns]
-        return self.head(self.resnet(self.narrow(pairs.relu_())))
+        return self.head(self.resnet(self.narrow(pairs.relu_())[None]))[0]
 
     @torch.no_grad()
     def predict(self, embedding: SequenceEmbedding) -> tuple[Tensor, Distogram]:

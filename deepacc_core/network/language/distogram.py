@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..amino_acids import UNKNOWN
-from ..errors import DeepaccError
-from ..prediction.npz import open_npz
-from ..support.compression import DAMAGED_ARCHIVE, content_suffix, decompressed
+from ...amino_acids import UNKNOWN
+from ...errors import DeepaccError
+from ...prediction.npz import open_npz
+from ...support.compression import DAMAGED_ARCHIVE, content_suffix, decompressed
 
 DISTANCE_EDGES = np.arange(4, 21, dtype=np.float32)
 DISTANCE_CENTRES = np.r_[3.5, DISTANCE_EDGES[:-1] + 0.5, 22].astype(np.float32)

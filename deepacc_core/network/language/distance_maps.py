@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
+from ..loading import load_predictor
+from ..registry import LANGUAGE_MODEL
 from .distogram import Distogram, read_distogram
 from .esm import LanguageModel
-from .predictor import NetworkPredictor, load_predictor
+from .reader import LanguageReader
 
 __all__ = ["Distogram", "predicted_distogram", "read_distogram", "shipped_language_model"]
 
 
-def _language_predictor() -> NetworkPredictor:
-    predictor = load_predictor("language")
-    assert isinstance(predictor, NetworkPredictor)
-    return predictor
+def _reader() -> LanguageReader:
+    reader = load_predictor(LANGUAGE_MODEL).language
+    assert isinstance(reader, LanguageReader)
+    return reader
 
 
 def shipped_language_model() -> LanguageModel:
     """What `predicted_distogram` would download."""
-    head = _language_predictor().network.distances
-    assert head is not None
-    return head.source
+    return _reader().head.source
 
 
 def predicted_distogram(sequence: str) -> Distogram:
-    return _language_predictor().read_sequence(sequence)[1]
+    return _reader().read_sequence(sequence)[1]

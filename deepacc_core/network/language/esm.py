@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..errors import DeepaccError
+from ...errors import DeepaccError
 
 WINDOW = 768  # residues read at once
 Pair = tuple[Tensor, Tensor]

@@ -1,0 +1,31 @@
+"""Small makers of feature columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..molecule.geometry import Floats
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def fade(values: Floats, start: float, end: float) -> Floats:
+    """1 before `start`, 0 after `end`. Hard cut-offs would let rounding change the answer."""
+    return np.clip((end - values) / (end - start), 0, 1)
+
+
+def on_circle(angles: Floats) -> Floats:
+    """Sines and cosines along the last axis; both 0 for an undefined angle."""
+    return np.nan_to_num(np.concatenate([np.sin(angles), np.cos(angles)], -1), copy=False)
+
+
+def columns(*parts: NDArray[np.generic]) -> NDArray[np.float32]:
+    return np.column_stack(parts).astype(np.float32, copy=False)
+
+
+def totals(index: NDArray[np.integer], weights: Floats, *shape: int) -> NDArray[np.float32]:
+    """Sum the weights into an array of that shape, by flat index."""
+    return np.bincount(index, weights, int(np.prod(shape))).reshape(shape).astype(np.float32)

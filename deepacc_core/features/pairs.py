@@ -1,0 +1,60 @@
+"""Features of pairs of residues: those between chains, and the rectangles of a map."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+from numpy.typing import NDArray
+from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
+
+from ..molecule.geometry import Floats, length
+from ..prediction.estogram import LDDT_RADIUS
+from .columns import Arrays, fade
+
+SIDE_ARRAYS = ("points", "position", "chains")  # what a map reads of each residue as it is
+TOUCHING = 8.0  # Å between Cβ atoms, as in CASP
+
+
+def interface_arrays(points: Floats, chains: NDArray[np.int64]) -> Arrays:
+    """The pairs between chains that lDDT counts in the model, and the interfaces that they make.
+
+    `interface_chains` is (interfaces, 2), and `pair_interface` indexes it. `own_partners` (L)
+    counts each residue's partners within its chain.
+    """
+    pairs = cKDTree(points, balanced_tree=False).query_pairs(LDDT_RADIUS, output_type="ndarray")
+    across = chains[pairs[:, 0]] != chains[pairs[:, 1]]
+    first, second = pairs[across].T.copy()
+    distance, count = length(points[first] - points[second]), chains[-1] + 1
+    keys, interface = np.unique(chains[first] * count + chains[second], return_inverse=True)
+    return {
+        "own_partners": np.bincount(pairs[~across].ravel(), minlength=len(points)),
+        "pair_first": first,
+        "pair_second": second,
+        "pair_interface": interface,
+        "interface_chains": np.column_stack(np.divmod(keys, count)),
+        "interface_contacts": np.bincount(interface, distance < TOUCHING, len(keys)).astype("f"),
+    }
+
+
+def elastic_covariance(beta: Floats) -> NDArray[np.float32]:
+    """(L, L): how one chain's residues move together if contacts are springs (a Gaussian network).
+
+    It depends on the whole chain, so only maps read it.
+    """
+    springs = fade(cdist(beta, beta), 5, 10) ** 2
+    np.fill_diagonal(springs, 0)
+    stiffness = np.diag(springs.sum(1) + 0.003) - springs
+    # Adding a constant stiffens only the motion of the whole chain, which is of no interest.
+    return scipy.linalg.inv(stiffness + 1, True, check_finite=False).astype(np.float32)
+
+
+def rectangle_arrays(
+    side: str, arrays: Mapping[str, Any], residues: Any, mobility: Any
+) -> dict[str, Any]:
+    """One side of a map: `<side>_<name>` for these residues, from numpy's or torch's arrays."""
+    named = {**arrays, "mobility": mobility}
+    return {f"{side}_{name}": array[residues] for name, array in named.items()}

@@ -1,0 +1,118 @@
+"""Predicting a whole assembly in its surroundings, or only the part of it that has changed."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..amino_acids import CA
+from ..errors import DeepaccError
+from ..features.arrays import backbone_arrays, structure_arrays
+from ..features.columns import Arrays
+from ..features.graph import Graph
+from ..features.inputs import NetworkInput, network_input
+from ..features.neighbourhood import changed_places, residues_near
+from ..features.pairs import elastic_covariance
+from ..molecule.environment import NO_MATES, Mates
+from ..molecule.protein import Protein
+from ..prediction import Maps, Prediction
+from ..support.progress import Progress, silent
+from .encoding import Encoding
+from .predictor import Predictor, ReadLanguage, Scores
+from .runtime import Runtime
+
+# Å between Cα atoms: how far an edit is felt, and how much more is read to score that far.
+EDIT_REACH, CONTEXT = 18.0, 18.0
+REMEMBERED = 2  # predictions that can be updated rather than made again
+
+
+class AssemblyPredictor(Predictor):
+    sees_surroundings = True
+
+    def __init__(self, name: str, runtime: Runtime, language: ReadLanguage | None = None) -> None:
+        self.name, self.runtime, self.language = name, runtime, language
+        self._latest: deque[tuple[Maps, Encoding]] = deque(maxlen=REMEMBERED)
+
+    def predict(
+        self,
+        protein: Protein,
+        mates: Mates = NO_MATES,
+        confidence: Scores | None = None,
+        progress: Progress = silent,
+    ) -> Prediction:
+        structure = network_input(protein, mates, confidence)
+        return self._conclude(self._encode(structure, progress), protein)
+
+    def predict_near(
+        self, protein: Protein, residues: NDArray[np.bool_], mates: Mates, confidence: Scores | None
+    ) -> Scores:
+        encoding, read = self._encode_near(network_input(protein, mates, confidence), residues)
+        return encoding.lddt[residues[read]]
+
+    def update(
+        self, earlier: Prediction, protein: Protein, mates: Mates, confidence: Scores | None
+    ) -> Prediction:
+        structure = network_input(protein, mates, confidence)
+        known = next((own for maps, own in self._latest if maps is earlier.chains[0].maps), None)
+        if (
+            known is None
+            or self.language
+            or not np.array_equal(known.structure.chains, structure.chains)
+        ):
+            return self._conclude(self._encode(structure), protein)
+        nodes, lddt = known.nodes.copy(), known.lddt.copy()
+        stale = residues_near(structure, changed_places(known.structure, structure), EDIT_REACH)
+        if stale.any():
+            fresh, read = self._encode_near(structure, stale)
+            nodes[:, stale], lddt[stale] = fresh.nodes[:, stale[read]], fresh.lddt[stale[read]]
+        return self._conclude(replace(known, structure=structure, nodes=nodes, lddt=lddt), protein)
+
+    def log_odds(self, protein: Protein, mates: Mates) -> Scores:
+        structure = network_input(protein, mates)
+        arrays = backbone_arrays(structure, Graph(structure.xyz, structure.chains))
+        return self.runtime.run("fit", 0, arrays)["log_odds"]
+
+    def _conclude(self, encoding: Encoding, protein: Protein) -> Prediction:
+        prediction = encoding.prediction(self.name, protein)
+        # Keyed by an object that every `replace` of the prediction shares.
+        self._latest.append((prediction.chains[0].maps, encoding))
+        return prediction
+
+    def _encode_near(
+        self, structure: NetworkInput, residues: NDArray[np.bool_]
+    ) -> tuple[Encoding, NDArray[np.bool_]]:
+        """The encoding of these residues' neighbourhood, and which residues that is."""
+        read = residues_near(structure, structure.xyz[residues, CA], CONTEXT)
+        if self.language:  # it reads whole sequences
+            read = np.isin(structure.chains, structure.chains[read])
+        return self._encode(structure.cut_out(read)), read
+
+    def _encode(self, structure: NetworkInput, progress: Progress = silent) -> Encoding:
+        runtime, groups = self.runtime, self.runtime.architecture.groups
+        if "confidence" not in groups and not np.isnan(structure.confidence).all():
+            raise DeepaccError(f"{self.name} was trained without makers' confidence")
+        progress(0, "Reading each residue's surroundings")
+        graph = Graph(structure.xyz, structure.chains)
+        arrays = structure_arrays(structure, graph)
+        if "fit" in groups:
+            arrays |= runtime.run("fit", 0, arrays)
+        pulls: Arrays = {}
+        pair_arrays: list[Arrays] = []
+        if self.language is not None:
+            progress(0.1, "Reading the sequence")
+            parts = structure.chain_slices
+            covariances = [{"covariance": elastic_covariance(graph.beta[part])} for part in parts]
+            sequences = [structure.take(part).sequence for part in parts]
+            group, pair_arrays = self.language(arrays, sequences, covariances)
+            arrays, pulls = arrays | group, {"pulls": group["pulls"]}
+        del graph
+        read = []
+        for member in range(runtime.size):
+            progress(0.4 + 0.6 * member / runtime.size, "Scoring the residues")
+            read.append(runtime.run("residues", member, arrays))
+        lddt = self.checked(np.mean([each["lddt"] for each in read], 0))
+        nodes = np.stack([each["nodes"] for each in read])
+        return Encoding(runtime, structure, nodes, lddt, pulls, pair_arrays)

@@ -1,0 +1,35 @@
+"""Named tensors, and the means over nearby residues that every network takes of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+Features = dict[str, Tensor]
+
+
+def as_tensors(arrays: Mapping[str, Any], device: torch.device | str = "cpu") -> Features:
+    tensors = {name: torch.as_tensor(array, device=device) for name, array in arrays.items()}
+    return {
+        name: tensor.float() if tensor.is_floating_point() else tensor.long()
+        for name, tensor in tensors.items()
+    }
+
+
+def rows_of(values: Tensor, index: Tensor) -> Tensor:
+    """`values[index]` for (L, n) values, several times faster, above all backward."""
+    return values.contiguous().index_select(0, index.flatten()).view(*index.shape, values.shape[1])
+
+
+def region_means(values: Tensor, features: Features, wide: bool = False) -> Tensor:
+    """(L, n) values, averaged over each residue's region; if `wide`, over its `wide_weights`."""
+    weights = features["wide_weights" if wide and "wide_weights" in features else "region_weights"]
+    return (weights @ rows_of(values, features["region_members"])).flatten(0, 1)[: values.shape[0]]
+
+
+def along_chain(values: Tensor, features: Features) -> Tensor:
+    """(L, 9, n): the values of the residues around each; 0 past an end or a break."""
+    return rows_of(nn.functional.pad(values, (0, 0, 0, 1)), features["stretches"])

@@ -1,0 +1,51 @@
+"""What a network should say about an example."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ...comparison.lddt import beta_points, point_lddt
+from ...features.columns import Arrays
+from ...molecule.geometry import Floats
+from .prepared import Labelled
+
+COARSEST = 3.3  # Å; past it a structure is less sure, but its well-ordered parts are not wrong
+CHANGED_WEIGHT = 3.0
+PLDDT_EXCESS = 0.02  # of a predictor's Cα lDDT over the Cβ lDDT
+
+
+def residue_labels(labelled: Labelled, trust: Floats, random: np.random.Generator | None) -> Arrays:
+    """Arrays over residues, NaN where unknown. Without `random`, the truth is taken as exact."""
+    structure = labelled.structure
+    points, truth = beta_points(structure.xyz, labelled.truth)
+    flexibility = np.log(labelled.b_factors)
+    for part in structure.chain_slices:
+        flexibility[part] -= np.median(flexibility[part])
+    if labelled.resolution is not None and random is not None:
+        truth = _plausible(truth, flexibility, labelled.resolution, random)
+    known = not np.isnan(truth).all()
+    lddt = point_lddt(points, truth) if known else structure.confidence - PLDDT_EXCESS
+    return {
+        "model_points": points,
+        "true_points": truth,
+        "lddt": lddt,
+        "weight": trust * np.where(labelled.changed, np.float32(CHANGED_WEIGHT), 1),
+        "log_b_factor": np.where(labelled.changed, np.nan, flexibility),
+        "plddt": structure.confidence,
+    }
+
+
+def _plausible(
+    points: Floats, flexibility: Floats, resolution: float, random: np.random.Generator
+) -> Floats:
+    """Cβ atoms that an experimental structure might be an estimate of.
+
+    Trained as exact, crystal structures teach the network only to recognise crystallography.
+    The error grows with resolution, and with the B-factor or, failing that, with exposure.
+    """
+    if np.isnan(flexibility).any():
+        burial = cKDTree(points).query_ball_point(points, 10, return_length=True)
+        flexibility = np.where(np.isnan(flexibility), np.log(17 / (burial + 1)), flexibility)
+    spread = 0.05 * min(resolution, COARSEST) ** 2 * np.exp(flexibility / 2).clip(0.6, 2.2)
+    return points + (spread[:, None] * random.standard_normal(points.shape)).astype(np.float32)

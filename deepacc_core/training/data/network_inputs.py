@@ -1,0 +1,112 @@
+"""A batch on the device, with what a network's pre-trained parts say about it."""
+
+from __future__ import annotations
+
+import hashlib
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...features.columns import Arrays
+from ...features.pairs import SIDE_ARRAYS, elastic_covariance, rectangle_arrays
+from ...molecule.protein import consecutive_slices
+from ...network.ensemble import Ensemble
+from ...network.language.agreement import LANGUAGE_PAIR_WIDTH, chain_agreement, language_features
+from ...network.language.distogram import Distogram
+from ...network.language.esm import LanguageModel, SequenceEmbedding, embed
+from ...network.tensors import Features, as_tensors
+from .batches import Batch, ChainSource
+from .outside_distograms import outside_distogram
+from .prepared import PreparedData
+
+OUTSIDE_DISTOGRAM_SHARE = 0.06
+
+
+def weights_digest(module: nn.Module) -> str:
+    tensors = module.state_dict().values()
+    return hashlib.sha256(b"".join(t.cpu().numpy().tobytes() for t in tensors)).hexdigest()
+
+
+def stored_embedding(data: PreparedData, sequence: str, source: LanguageModel) -> SequenceEmbedding:
+    arrays = data.stored(
+        "embeddings", (source.repository, sequence), lambda: embed(sequence, source)._asdict()
+    )
+    return SequenceEmbedding(**arrays)
+
+
+class BatchReader:
+    def __init__(self, data: PreparedData, ensemble: Ensemble) -> None:
+        self.data, self.ensemble = data, ensemble
+        self.head_digest = weights_digest(ensemble.distances) if ensemble.distances else ""
+
+    @torch.no_grad()
+    def __call__(
+        self, batch: Batch, random: np.random.Generator | None = None
+    ) -> tuple[Features, Features]:
+        """The features and the labels. With `random`, some distance maps are like AlphaFold's."""
+        device = self.ensemble.device
+        features, labels = as_tensors(batch.arrays, device), as_tensors(batch.labels, device)
+        if self.ensemble.fit is not None:
+            features["node_fit"] = self.ensemble.fit.read(features)["node_fit"].float()
+        if self.ensemble.distances is not None:
+            with torch.autocast(device.type, enabled=False):
+                self._add_language(batch, features, labels, random)
+        return features, labels
+
+    def distance_map(self, sequence: str) -> Arrays:
+        """The head's `summary` of a sequence and its `probabilities`, computed once."""
+        head = self.ensemble.distances
+        assert head is not None
+
+        def compute() -> Arrays:
+            summary, distogram = head.predict(embed(sequence, head.source))
+            return {"summary": summary.cpu().numpy(), "probabilities": distogram.probabilities}
+
+        return self.data.stored("distograms", (self.head_digest, sequence), compute)
+
+    def _add_language(
+        self, batch: Batch, features: Features, labels: Features, random: np.random.Generator | None
+    ) -> None:
+        parts = consecutive_slices(len(source.places) for source in batch.sources)
+        chains = []
+        for source, part in zip(batch.sources, parts, strict=True):
+            points = features["points"][part]
+            summary, probabilities = self._cut(source)
+            truth = labels["true_points"][part]
+            if random and random.random() < OUTSIDE_DISTOGRAM_SHARE and len(truth) > 9:
+                predicted = torch.from_numpy(probabilities).to(truth)
+                probabilities = outside_distogram(truth, predicted, random).cpu().numpy()
+            covariance = torch.from_numpy(elastic_covariance(batch.arrays["beta"][part]))
+            inputs = covariance.to(points), torch.from_numpy(summary).to(points)
+            chains.append(chain_agreement(points, *inputs, Distogram(probabilities)))
+        features |= language_features(features, chains, local=True)
+        if "map_rows" in labels:
+            pieces = zip(labels["map_rows"], labels["map_columns"], strict=True)
+            labels["map_language"] = torch.stack([_piece(chains, parts, *each) for each in pieces])
+
+    def _cut(self, source: ChainSource) -> tuple[np.ndarray, np.ndarray]:
+        read, places = self.distance_map(source.sequence), source.places
+        if len(places) == len(source.sequence):
+            return read["summary"], read["probabilities"]
+        return read["summary"][places], read["probabilities"][np.ix_(places, places)]
+
+
+def _piece(
+    chains: list[Features], parts: tuple[slice, ...], rows: Tensor, columns: Tensor
+) -> Tensor:
+    for chain, part in zip(chains, parts, strict=True):
+        if part.start <= min(rows[0], columns[0]) and max(rows[-1], columns[-1]) < part.stop:
+            return chain["pairs"][rows[:, None] - part.start, columns - part.start].float()
+    return torch.zeros(len(rows), len(columns), LANGUAGE_PAIR_WIDTH, device=rows.device)
+
+
+def map_inputs(sides: Features, features: Features, labels: Features) -> Features:
+    """What the pair network reads for a batch's pieces of map."""
+    sides = sides | {name: features[name] for name in SIDE_ARRAYS}
+    rectangle = {"covariance": labels["map_covariance"]}
+    if "map_language" in labels:
+        rectangle["pair_language"] = labels["map_language"]
+    for side in ("row", "column"):
+        rectangle |= rectangle_arrays(side, sides, labels[f"map_{side}s"], labels["mobility"])
+    return rectangle

@@ -1,0 +1,61 @@
+"""Which model is trained on next."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import DeepaccError
+from .targets import Target
+
+
+class Example(NamedTuple):
+    """A model of a target; or, where `model` is its native, the experimental structure itself."""
+
+    target: Target
+    model: Path
+
+
+class ExamplePool:
+    """Examples to draw from. A cluster of homologues counts little more than one protein."""
+
+    def __init__(self, targets: Sequence[Target], natives: bool = False) -> None:
+        self.examples = [
+            Example(target, path)
+            for target in targets
+            for path in (filter(None, [target.native]) if natives else target.models)
+        ]
+        in_target = Counter(target.name for target, _ in self.examples)
+        in_cluster = Counter(target.cluster for target in targets if target.name in in_target)
+        weights = np.array(
+            [in_target[t.name] ** -0.6 * in_cluster[t.cluster] ** -0.75 for t, _ in self.examples]
+        )
+        self.cumulative = np.cumsum(weights) / max(weights.sum(), 1e-9)
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def draw(self, random: np.random.Generator) -> Example:
+        index = int(np.searchsorted(self.cumulative, random.random()))
+        return self.examples[min(index, len(self) - 1)]
+
+
+class Mixture:
+    """Draws from the `others` at their shares, unless they are empty, and else from `main`."""
+
+    def __init__(self, main: ExamplePool, others: Sequence[tuple[ExamplePool, float]] = ()) -> None:
+        if not len(main):
+            raise DeepaccError("no models to train on: expected <target>/models/*.pdb")
+        self.pools = [*(pool for pool, _ in others), main]
+        self.limits = np.cumsum([share * bool(len(pool)) for pool, share in others])
+        if self.limits.max(initial=0) > 1 + 1e-6:
+            raise DeepaccError(f"the shares add up to {self.limits[-1]:.2f}, which is over 1")
+
+    def draw(self, count: int, random: np.random.Generator) -> list[Example]:
+        """Evenly spaced draws, so that every batch has nearly the stated shares."""
+        places = (np.arange(count) + random.random()) / count
+        return [self.pools[k].draw(random) for k in np.searchsorted(self.limits, places, "right")]
