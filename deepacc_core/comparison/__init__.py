@@ -1,5 +1,14 @@
-"""The true accuracy of a model, measured against a reference structure."""
+"""The true accuracy of a model, measured against a reference. Importing it needs numpy alone."""
 
-from .scores import ChainComparison, Comparison, compare
+from .matching import matched_reference, superposition_onto
+from .results import ChainComparison, Comparison, InterfaceComparison
+from .scores import compare
 
-__all__ = ["ChainComparison", "Comparison", "compare"]
+__all__ = [
+    "ChainComparison",
+    "Comparison",
+    "InterfaceComparison",
+    "compare",
+    "matched_reference",
+    "superposition_onto",
+]

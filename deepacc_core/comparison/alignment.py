@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +15,44 @@ Indices = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 MATCH, MISMATCH, GAP_OPEN, GAP_EXTEND = 5, -1, 11, 1
 BREAK_OPEN = 1  # a gap where a chain is broken is to be expected, however long
+WORD = 5
 _PAIR, _SKIP_FIRST, _SKIP_SECOND = range(3)
 
 
-def align_chains(first: Chain, second: Chain) -> Indices:
-    """As `align`, along the peptide bonds, with gaps at breaks where the sequence allows."""
-    breaks = (tuple(np.flatnonzero(~peptide_bonds(c.xyz)).tolist()) for c in (first, second))
-    return align(first.sequence, second.sequence, *breaks)
+class Strand(NamedTuple):
+    """A chain's sequence, and the positions of residues that are not bonded to the next."""
+
+    sequence: str
+    breaks: tuple[int, ...] = ()
+
+    @staticmethod
+    def of(chain: Chain) -> Strand:
+        return Strand(chain.sequence, tuple(np.flatnonzero(~peptide_bonds(chain.xyz)).tolist()))
+
+    @property
+    def fragments(self) -> list[slice]:
+        """The stretches between its breaks."""
+        ends = [0, *(at + 1 for at in self.breaks), len(self.sequence)]
+        return list(map(slice, ends, ends[1:]))
+
+    def part(self, span: slice) -> Strand:
+        inside = (at - span.start for at in self.breaks if span.start <= at < span.stop - 1)
+        return Strand(self.sequence[span], tuple(inside))
+
+
+@lru_cache(maxsize=2048)
+def words(sequence: str) -> frozenset[str]:
+    """Its stretches of WORD residues: two chains of one protein are sure to share some."""
+    return frozenset(sequence[start : start + WORD] for start in range(len(sequence) - WORD + 1))
+
+
+def align_strands(first: Strand, second: Strand, bonus: NDArray[np.int64] | None = None) -> Indices:
+    """As `align`. A `bonus` (first, second) is added to the score of pairing two residues."""
+    arguments = first.sequence, second.sequence, first.breaks, second.breaks
+    if bonus is None:
+        return align(*arguments)
+    own, other = _gotoh(*arguments, bonus)
+    return own, other
 
 
 @lru_cache(maxsize=256)
@@ -39,14 +71,14 @@ def align(
     return pairs[0], pairs[1]
 
 
-def count_identical(first: str, second: str, indices: Indices) -> int:
-    """How many of an alignment's pairs are the same amino acid."""
-    return sum(first[i] == second[j] for i, j in zip(*indices, strict=True))
+def identical_pairs(first: str, second: str, indices: Indices) -> NDArray[np.bool_]:
+    """Whether each of an alignment's pairs is the same amino acid."""
+    return np.array(list(first))[indices[0]] == np.array(list(second))[indices[1]]
 
 
 def are_related(first: str, second: str, indices: Indices) -> bool:
     """Whether an alignment is better than two unrelated proteins give by chance."""
-    identical = count_identical(first, second, indices)
+    identical = int(identical_pairs(first, second, indices).sum())
     shorter = min(len(first), len(second))
     if identical >= min(shorter, max(0.6 * shorter, 8)):
         return True
@@ -63,7 +95,11 @@ def _gap_costs(length: int, breaks: tuple[int, ...]) -> tuple[NDArray[np.int64],
 
 
 def _gotoh(
-    first: str, second: str, first_breaks: tuple[int, ...], second_breaks: tuple[int, ...]
+    first: str,
+    second: str,
+    first_breaks: tuple[int, ...],
+    second_breaks: tuple[int, ...],
+    bonus: NDArray[np.int64] | None = None,
 ) -> NDArray[np.int64]:
     row_open, row_extend = _gap_costs(len(first), first_breaks)
     column_open, column_extend = _gap_costs(len(second), second_breaks)
@@ -77,6 +113,8 @@ def _gotoh(
         down_origin[best - column_open >= down] = i - 1
         down = np.maximum(best - column_open, down) - column_extend
         paired = np.append(-(10**9), best[:-1] + np.where(letters == letter, MATCH, MISMATCH))
+        if bonus is not None:
+            paired[1:] += bonus[i - 1]
         best = np.maximum(paired, down)
         moves[i], origins[i] = np.where(paired >= down, _PAIR, _SKIP_FIRST), down_origin
         # Adding back the extension cost turns the best gap along the row into a running maximum.

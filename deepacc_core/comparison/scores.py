@@ -1,185 +1,124 @@
-"""Pair a model's chains with a reference's, and score each pair."""
+"""Score a model against a reference: as a whole, chain by chain, and interface by interface."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..amino_acids import CA, CB
-from ..errors import DeepaccError
-from ..molecule.protein import Chain, Protein, Residue, beta_carbons
-from ..prediction.types import block_map
+from ..amino_acids import CA
+from ..molecule.protein import Chain, Protein, consecutive_slices
 from ..scoring import as_protein
 from ..support.files import PathLike
-from .alignment import align_chains, are_related, count_identical
-from .lddt import all_atom_lddt, beta_lddt, distances
+from .dockq import docking_scores
+from .lddt import all_atom_lddt, beta_lddt, beta_points, interface_lddt
+from .matching import laid_out, match_residues
+from .results import ChainComparison, Comparison, InterfaceComparison
 from .superposition import gdt_and_tm, rmsd
 
-NAN = float("nan")
-
-
-@dataclass(frozen=True, eq=False)
-class ChainComparison:
-    """One chain of a model against its reference chain. With none, the scores are NaN.
-
-    `lddt` (L) is each residue's Cβ lDDT, NaN where it has no match or no neighbour. lDDT and
-    RMSD cover the matched residues; GDT-TS and TM-score are out of the whole reference chain.
-    """
-
-    model: Chain
-    reference: Chain | None
-    reference_xyz: NDArray[np.float32]  # (L, 14, 3), laid out on the model's residues
-    lddt: NDArray[np.float32]
-    matched: int = 0
-    identity: float = NAN
-    all_atom_lddt: float = NAN
-    gdt_ts: float = NAN
-    tm_score: float = NAN
-    rmsd: float = NAN
-
-    @property
-    def reference_length(self) -> int:
-        return len(self.reference) if self.reference else 0
-
-    @property
-    def coverage(self) -> float:
-        """The share of the reference chain's residues that the model has."""
-        return self.matched / self.reference_length if self.reference else NAN
-
-    @property
-    def global_lddt(self) -> float:
-        return _mean_of_known(self.lddt)
-
-    def error_map(self) -> NDArray[np.float32]:
-        """The model's Cβ distances minus the true ones in Å, (L, L); NaN where unmatched."""
-        return distances(beta_carbons(self.model.xyz)) - distances(beta_carbons(self.reference_xyz))
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """Every chain of a model, each compared on its own. The totals weight chains by size."""
-
-    chains: tuple[ChainComparison, ...]
-    unmatched_reference_chains: tuple[Chain, ...] = ()
-
-    @property
-    def residues(self) -> tuple[Residue, ...]:
-        return tuple(residue for chain in self.chains for residue in chain.model.residues)
-
-    @property
-    def lddt(self) -> NDArray[np.float32]:
-        return np.concatenate([chain.lddt for chain in self.chains])
-
-    @property
-    def global_lddt(self) -> float:
-        return _mean_of_known(self.lddt)
-
-    @property
-    def matched(self) -> int:
-        return sum(chain.matched for chain in self.chains)
-
-    @property
-    def reference_length(self) -> int:
-        return sum(chain.reference_length for chain in self.chains)
-
-    @property
-    def coverage(self) -> float:
-        """The share of the matched reference chains' residues that the model has."""
-        return self.matched / self.reference_length
-
-    @property
-    def identity(self) -> float:
-        return self._mean(lambda chain: (chain.identity, chain.matched))
-
-    @property
-    def all_atom_lddt(self) -> float:
-        return self._mean(lambda chain: (chain.all_atom_lddt, chain.matched))
-
-    @property
-    def gdt_ts(self) -> float:
-        return self._mean(lambda chain: (chain.gdt_ts, chain.reference_length))
-
-    @property
-    def tm_score(self) -> float:
-        return self._mean(lambda chain: (chain.tm_score, chain.reference_length))
-
-    @property
-    def rmsd(self) -> float:
-        return self._mean(lambda chain: (chain.rmsd**2, chain.matched)) ** 0.5
-
-    def error_map(self) -> NDArray[np.float32]:
-        """True signed errors in Å over all the model's residues; NaN between chains."""
-        return block_map([chain.error_map() for chain in self.chains])
-
-    def _mean(self, value_and_weight: Callable[[ChainComparison], tuple[float, int]]) -> float:
-        return _mean_of_known(*np.array([value_and_weight(chain) for chain in self.chains]).T)
-
-
-def _mean_of_known(
-    values: NDArray[np.floating], weights: NDArray[np.floating] | None = None
-) -> float:
-    known = ~np.isnan(values)
-    if not known.any():
-        return NAN
-    return float(np.average(values[known], weights=None if weights is None else weights[known]))
+Rows = NDArray[np.int64]
 
 
 def compare(model: PathLike | Protein, reference: PathLike | Protein) -> Comparison:
-    """Score a model against a reference. Chains and residues are matched by sequence."""
-    model, reference = as_protein(model), as_protein(reference)
-    partners = _pair_chains(model, reference)
-    if not partners:
-        raise DeepaccError(f"no chain of {model.name} has the sequence of one in {reference.name}")
+    """Score a model against a reference. Residues are matched by sequence, copies by geometry.
+
+    A reference chain that the model lacks altogether lowers no score; it is listed in the result's
+    `unmatched_reference_chains`. A path stands for its file's first model.
+    """
+    scorer = _Scorer(as_protein(model), as_protein(reference))
+    places = consecutive_slices(map(len, scorer.model.chains))
+    alone = [scorer.scores(place) for place in places]
+    chains = tuple(
+        ChainComparison(model=chain, reference=scorer.reference_chain(place), **scores)
+        for chain, place, scores in zip(scorer.model.chains, places, alone, strict=True)
+    )
+    found = interface_lddt(*beta_points(scorer.xyz, scorer.true_xyz), scorer.subunits)
+    interfaces = sorted(scorer.interfaces(found.by_chains, chains), key=lambda each: each.chains)
+    reached = set(scorer.reference_chain_index[scorer.reference_rows(slice(None))].tolist())
     return Comparison(
-        tuple(compare_chains(chain, partners.get(chain)) for chain in model.chains),
-        tuple(chain for chain in reference.chains if chain not in partners.values()),
+        chains=chains,
+        interfaces=tuple(interfaces),
+        interface_lddt=found.overall if interfaces else None,
+        unmatched_reference_chains=tuple(
+            chain for index, chain in enumerate(scorer.reference.chains) if index not in reached
+        ),
+        **(scorer.scores(slice(None)) if len(chains) > 1 else alone[0]),
     )
 
 
-def _pair_chains(model: Protein, reference: Protein) -> dict[Chain, Chain]:
-    """One to one. Among copies of a protein the same chain id wins, and then the file's order."""
-    candidates = []
-    for own in model.chains:
-        for other in reference.chains:
-            sequences, indices = (own.sequence, other.sequence), align_chains(own, other)
-            if are_related(*sequences, indices):
-                identical = count_identical(*sequences, indices)
-                copy = identical >= 0.95 * len(indices[0]) and identical >= len(own) / 2
-                same_id = own.residues[0].chain == other.residues[0].chain
-                candidates.append(((copy and same_id, identical), own, other))
-    partners: dict[Chain, Chain] = {}
-    for _, own, other in sorted(candidates, key=lambda candidate: candidate[0], reverse=True):
-        if own not in partners and other not in partners.values():
-            partners[own] = other
-    return partners
+class _Scorer:
+    def __init__(self, model: Protein, reference: Protein) -> None:
+        self.model, self.reference = model, reference
+        self.partners, self.reference_subunits = match_residues(model, reference)
+        self.xyz, self.true_xyz = model.xyz, laid_out(model, reference, self.partners)
+        self.joined = Chain(reference.residues, reference.sequence, reference.xyz)
+        self.chain_index, self.reference_chain_index = model.chain_index, reference.chain_index
+        self.matched = self.partners >= 0
+        letters = np.array(list(model.sequence)), np.array(list(reference.sequence))
+        self.identical = letters[0] == letters[1][self.partners]
+        # The reference says what an interface is, unless it has everything in one chain.
+        self.subunits = self.reference_subunits[self.partners]
+        self.by_reference = len(np.unique(self.subunits[self.matched])) > 1
+        if not self.by_reference:
+            self.subunits = self.chain_index
 
+    def reference_rows(self, part: slice | Rows) -> Rows:
+        """All residues of the reference's subunits that this part of the model reaches."""
+        reached = self.reference_subunits[self.partners[part][self.matched[part]]]
+        return np.flatnonzero(np.isin(self.reference_subunits, reached))
 
-def compare_chains(model: Chain, reference: Chain | None) -> ChainComparison:
-    """Score one chain against another."""
-    laid_out = np.full_like(model.xyz, np.nan)
-    if reference is None:
-        return ChainComparison(model, None, laid_out, np.full(len(model), np.nan, np.float32))
-    own, other = align_chains(model, reference)
-    laid_out[own] = reference.xyz[other]
-    types = np.array(list(model.sequence))[own], np.array(list(reference.sequence))[other]
-    mutated = types[0] != types[1]
-    # Past Cβ, different amino acids share no atoms; glycine has no Cβ to compare either.
-    laid_out[own[mutated], CB + 1 :] = np.nan
-    laid_out[own[mutated & (types[0] == "G")], CB] = np.nan
-    alphas = model.xyz[own, CA], reference.xyz[other, CA]
-    gdt_ts, tm_score = gdt_and_tm(*alphas, len(reference))
-    return ChainComparison(
-        model,
-        reference,
-        laid_out,
-        beta_lddt(model.xyz, laid_out),
-        matched=len(own),
-        identity=1 - float(mutated.mean()),
-        all_atom_lddt=all_atom_lddt(model.xyz, laid_out),
-        gdt_ts=gdt_ts,
-        tm_score=tm_score,
-        rmsd=rmsd(*alphas),
-    )
+    def reference_chain(self, part: slice) -> Chain | None:
+        rows = self.reference_rows(part)
+        if not len(rows):
+            return None
+        first, last = self.reference_chain_index[rows[[0, -1]]]
+        whole = self.reference.chains[first]
+        return whole if first == last and len(whole) == len(rows) else self.joined.take(rows)
+
+    def scores(self, part: slice) -> dict[str, Any]:
+        """The fields of TrueScores for these residues, taken by themselves."""
+        own, true, matched = self.xyz[part], self.true_xyz[part], self.matched[part]
+        fields = {"model_xyz": own, "reference_xyz": true, "lddt": beta_lddt(own, true)}
+        if not matched.any():
+            return fields
+        alphas, length = (own[matched, CA], true[matched, CA]), len(self.reference_rows(part))
+        gdt_ts, tm_score = gdt_and_tm(*alphas, length)
+        return fields | {
+            "matched": int(matched.sum()),
+            "reference_length": length,
+            "identity": float(self.identical[part][matched].mean()),
+            "all_atom_lddt": all_atom_lddt(own, true),
+            "gdt_ts": gdt_ts,
+            "tm_score": tm_score,
+            "rmsd": rmsd(*alphas),
+        }
+
+    def interfaces(
+        self, lddts: dict[tuple[int, int], float], chains: tuple[ChainComparison, ...]
+    ) -> Iterator[InterfaceComparison]:
+        for pair, lddt in lddts.items():
+            sides = [np.flatnonzero(self.matched & (self.subunits == each)) for each in pair]
+            (own, true), (other_own, other_true) = map(self._on_reference, sides)
+            scores = docking_scores((own, other_own), (true, other_true))
+            (first, first_id), (second, second_id) = sorted(map(self._home, sides))
+            yield InterfaceComparison(
+                chains=(first, second),
+                sides=(chains[first], chains[second]),
+                reference_ids=(first_id, second_id),
+                lddt=lddt,
+                **scores._asdict(),
+            )
+
+    def _on_reference(self, rows: Rows) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The atoms of both, on the reference's residues: a contact that is left out is missed."""
+        theirs = self.reference_rows(rows) if self.by_reference else np.sort(self.partners[rows])
+        own = np.full((len(theirs), *self.xyz.shape[1:]), np.nan, np.float32)
+        own[np.searchsorted(theirs, self.partners[rows])] = self.xyz[rows]
+        return own, self.joined.xyz[theirs]
+
+    def _home(self, rows: Rows) -> tuple[int, str]:
+        """The model's chain that holds most of these residues, and the reference's chain id."""
+        chain = int(np.bincount(self.chain_index[rows]).argmax())
+        return chain, self.joined.residues[self.partners[rows[0]]].chain

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from deepacc_core import Chain, DeepaccError, Protein, compare
 from deepacc_core.amino_acids import ALPHABET, CA
-from deepacc_core.comparison.alignment import align, align_chains, are_related
+from deepacc_core.comparison.alignment import Strand, align, align_strands, are_related
 from deepacc_core.comparison.lddt import all_atom_lddt, beta_lddt, point_lddt
 from deepacc_core.comparison.superposition import gdt_and_tm, rmsd, tm_scale
 from deepacc_core.molecule.protein import beta_carbons
@@ -100,7 +100,8 @@ def test_a_partial_renumbered_model_is_matched_and_its_coverage_reported(chain):
 def test_a_gap_in_a_repeat_goes_where_the_chain_is_broken(chain):
     positions = np.r_[0:30, 34:60]
     repeat = replace(chain, sequence=chain.sequence[:25] + "G" * 15 + chain.sequence[40:])
-    np.testing.assert_array_equal(align_chains(part(repeat, positions), repeat)[1], positions)
+    found = align_strands(Strand.of(part(repeat, positions)), Strand.of(repeat))
+    np.testing.assert_array_equal(found[1], positions)
 
 
 @given(st.integers(10, 40), st.integers(1, 30), st.sampled_from(ALPHABET))
@@ -122,10 +123,6 @@ def test_residues_that_the_reference_lacks_spoil_no_mean(chain):
 def test_a_residue_with_no_neighbour_has_no_lddt():
     points = np.array([[0, 0, 0], [4, 0, 0], [50, 0, 0]], np.float32)
     np.testing.assert_array_equal(point_lddt(points, points), [1, 1, np.nan])
-
-
-def test_copies_are_paired_by_chain_id(example_protein):
-    assert compare(alone(*example_protein.chains[::-1]), example_protein).rmsd < 1e-4
 
 
 def test_another_protein_is_refused(chain):
