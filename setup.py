@@ -12,9 +12,10 @@ VERSION = re.search(
 )
 README = ROOT / "README.md"
 
-# The PyMOL wheel's other builds lack libraries that they link to.
+# Where wheels exist. The PyMOL wheel's other builds lack libraries that they link to.
 PYMOL_LOADS = 'sys_platform == "linux" and platform_machine == "x86_64"'
-HAS_TMOL = 'sys_platform == "linux" or (sys_platform == "darwin" and platform_machine == "arm64")'
+HAS_TMOL = f'({PYMOL_LOADS}) or (sys_platform == "darwin" and platform_machine == "arm64")'
+HAS_BIOTITE = 'platform_machine != "aarch64"'
 HAS_TORCH = 'sys_platform != "darwin" or platform_machine != "x86_64"'
 
 EXTRAS = {
@@ -80,7 +81,7 @@ setup(
         "numpy>=1.24",
         "scipy>=1.11",
         "gemmi>=0.7.5",
-        "biotite>=1.2",
+        f"biotite>=1.2,<2; {HAS_BIOTITE}",
         f"torch>=2.6; {HAS_TORCH}",
         "safetensors>=0.4",
         "matplotlib>=3.6",

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from ..errors import DeepaccError, describe_error
-from ..network.registry import SHIPPED_MODELS
+from ..network.registry import DEFAULT_MODEL, SHIPPED_MODELS
 from ..support.version import __version__
 
 
@@ -20,18 +20,20 @@ class Part(NamedTuple):
     cure: str
 
 
+def _extra(name: str, systems: str = "") -> str:
+    return f"install deepacc's '{name}' extra" + (f", which needs {systems}" if systems else "")
+
+
+_VIEWER = f"{_extra('pymol', 'Linux on x86-64')}; or use your own with `deepacc install`"
 OPTIONAL_PARTS = (
-    Part("deepacc view", "pymol", "import pymol", "install deepacc's 'pymol' extra"),
-    Part("the panel", "PyQt5", "import PyQt5.QtWidgets", "install deepacc's 'pymol' extra"),
-    Part("refinement", "tmol", "import tmol", "install deepacc's 'refine' extra"),
+    Part("training, a GPU", "torch", "import torch", "conda-forge has it for Intel Macs"),
+    Part("deepacc view", "pymol", "import pymol", _VIEWER),
+    Part("the panel", "PyQt5", "import PyQt5.QtWidgets", _VIEWER),
+    Part("refinement", "tmol", "import tmol", _extra("refine", "Linux or Apple silicon")),
     Part("--engine pyrosetta", "pyrosetta", "import pyrosetta", "it needs a Rosetta licence"),
-    Part(
-        "--model language",
-        "transformers",
-        "import transformers",
-        "install deepacc's 'language' extra",
-    ),
-    Part("--scheduler", "distributed", "import distributed", "install deepacc's 'dask' extra"),
+    Part("--model language", "transformers", "import transformers", _extra("language")),
+    Part("--scheduler", "distributed", "import distributed", _extra("dask")),
+    Part(".bcif and .gro", "biotite", "import biotite.structure", "pip install biotite"),
 )
 
 
@@ -39,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         choices=SHIPPED_MODELS,
-        default="standard",
+        default=DEFAULT_MODEL,
         help="the model to test; language downloads ESM-2 on first use",
     )
 

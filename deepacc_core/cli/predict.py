@@ -92,7 +92,7 @@ def _job(args: argparse.Namespace, inputs: list[Input]) -> PredictionJob:
     model = resolve_model(args.model)
     distogram = args.distogram and args.distogram.absolute()
     if len(inputs) > 1 and not args.scheduler and (model != DEFAULT_MODEL or distogram):
-        from ..network.predictor import load_predictor
+        from ..network.loading import load_predictor
 
         load_predictor(model, distogram)
     options = {"alone": args.alone, "with_confidence": args.with_confidence}

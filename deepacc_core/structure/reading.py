@@ -99,6 +99,8 @@ def _parse(path: PathLike, data: bytes) -> gemmi.Structure:
     if b"\0" in text:
         found = other_formats.name_of_format(data) or "a binary file"
         raise DeepaccError(f"{path}: {found}; expected a {FORMATS_READ} file")
+    if b"\x1b[" in text:  # a coloured ATOM line would be passed over
+        raise DeepaccError(f"{path}: it holds a terminal's colour codes; save it without them")
     if max(text.count(b"\n"), text.count(b"\r")) > MAX_FILE_LINES:
         raise DeepaccError(f"{path}: past the limit of {MAX_FILE_LINES:,} lines in a file")
     if _MMCIF.match(text):

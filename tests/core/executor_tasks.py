@@ -29,3 +29,11 @@ def die_on_zero(number):
 def sleep(seconds):
     time.sleep(seconds)
     return os.getpid()
+
+
+def device_setting(folder, count, number):
+    """Waits until `count` workers hold a task each."""
+    (folder / str(number)).touch()
+    while len(list(folder.iterdir())) < count:
+        time.sleep(0.01)
+    return os.environ["DEEPACC_DEVICE"]

@@ -57,6 +57,14 @@ def test_a_task_that_always_kills_its_worker_fails_alone():
     assert "died 3 times" in str(outcomes[1].error)
 
 
+def test_only_so_many_workers_share_the_card(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEEPACC_DEVICE", "cuda")
+    monkeypatch.setattr("deepacc_core.executor.local.WORKERS_ON_A_CARD", 2)
+    with open_executor(3) as executor:
+        devices = executor.map(partial(tasks.device_setting, tmp_path, 3), range(3))
+    assert sorted(devices) == ["cpu", "cuda", "cuda"]
+
+
 def test_items_are_drawn_only_as_needed():
     items = count(1)
     with open_executor(2) as executor:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from deepacc_core import DeepaccError
-from deepacc_core.network.distogram import read_distogram
+from deepacc_core.network.language.distogram import read_distogram
 from deepacc_core.support.compiling import compiled
 
 
@@ -60,7 +60,7 @@ def test_alphafold_pickles_of_jax_arrays_are_read_without_jax(builder, tmp_path,
 
 def test_a_download_that_stopped_is_finished_by_the_next_run(monkeypatch, tmp_path):
     hub = pytest.importorskip("huggingface_hub")
-    from deepacc_core.network import esm
+    from deepacc_core.network.language import esm
 
     repository = esm.LANGUAGE_MODELS[esm.DEFAULT_SIZE].repository
     fetched, failures = set(), [ConnectionError()]

@@ -1,8 +1,14 @@
+import runpy
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from deepacc_core import EXAMPLE
 
 ROOT = Path(__file__).parents[2]
 
@@ -20,6 +26,18 @@ def imported_after(code):
 def test_help_does_not_import_torch():
     modules = imported_after("from deepacc_core.cli import main; main(['--help'])")
     assert "deepacc_core.cli.predict" in modules and "torch" not in modules
+
+
+@pytest.mark.parametrize("command", ["predict", "export"])
+def test_commands_load_no_library_before_they_need_it(command, tmp_path):
+    """With a stand-in for the network, which decides its own imports."""
+    arguments = [command, str(EXAMPLE), "-o", str(tmp_path / "out.csv")]
+    modules = imported_after(
+        f"sys.path.insert(0, {str(ROOT / 'tests')!r}); import fake_network, deepacc_core; "
+        "deepacc_core.scoring.predict = fake_network.FakeNetwork().predict; "
+        f"from deepacc_core.cli import main; assert main({arguments!r}) == 0"
+    )
+    assert not modules & {"torch", "scipy", "matplotlib", "tqdm", "numba", "biotite", "pandas"}
 
 
 def test_what_viewers_import_needs_numpy_alone():
@@ -50,3 +68,26 @@ def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
     subprocess.run([sys.executable, "-c", build], cwd=tmp_path, capture_output=True, check=True)
     (wheel,) = (tmp_path / "dist").iterdir()
     assert expected - set(zipfile.ZipFile(wheel).namelist()) == set()
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "expected"),
+    [
+        ("linux", "x86_64", {"torch", "tmol", "pymol-open-source"}),
+        ("linux", "aarch64", {"torch"}),
+        ("darwin", "arm64", {"torch", "tmol"}),
+        ("darwin", "x86_64", set()),
+        ("win32", "AMD64", {"torch"}),
+    ],
+)
+def test_each_system_is_asked_only_for_wheels_that_it_has(system, machine, expected, monkeypatch):
+    given = {}
+    monkeypatch.setattr("setuptools.setup", lambda **arguments: given.update(arguments))
+    runpy.run_path(str(ROOT / "setup.py"))
+    platform = {"sys_platform": system, "platform_machine": machine}
+    wanted = {
+        each.name
+        for each in map(Requirement, given["install_requires"] + given["extras_require"]["all"])
+        if each.marker is None or each.marker.evaluate(platform)
+    }
+    assert wanted & {"torch", "tmol", "pymol-open-source"} == expected

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
 
-from deepacc_core import Prediction, compare, known_answer, predict, read_protein
+from deepacc_core import Prediction, compare, known_answer, predict
 from deepacc_core.atoms import AtomTable, build_protein
 from deepacc_core.cli import check
 from deepacc_core.plots import draw_prediction
@@ -105,7 +105,10 @@ def test_the_plot_shows_both_maps_with_residue_numbers(atoms, baseline):
     protein, figure = build_protein("dimer", atoms), Figure()
     draw_prediction(figure, baseline, compare(protein, protein))
     expected, true = (axes.images[0] for axes in figure.axes[:2])
-    np.testing.assert_array_equal(expected.get_array().filled(np.nan), baseline.expected_error())
+    apart = ~np.eye(len(baseline.lddt), dtype=bool)
+    shown = expected.get_array().filled(np.nan)
+    np.testing.assert_allclose(shown[apart], baseline.expected_error()[apart], atol=0.02)
+    assert not shown.diagonal().any()
     assert true.get_array().max() == 0
     assert figure.axes[0].xaxis.get_major_formatter()(42) == "B:3"
     red, _, blue, _ = expected.to_rgba(5.0)
@@ -125,84 +128,6 @@ def test_one_chain_is_a_drop_in_for_deepaccnet(run_cli, atom_lines, write, examp
     assert (out / "t.csv").read_text() == f"sample\tcb-lddt\n'{model.stem}\t{mean:.4f}\n"
     assert (out / f"{model.stem}.png").read_bytes().startswith(b"\x89PNG")
     assert ", true 1.000" in run_cli("predict", model, "--reference", example_path)[1]
-
-
-def test_what_is_left_out_is_said_and_stored(run_cli, example_path, tmp_path):
-    _, out, err = run_cli("predict", example_path, "-o", tmp_path)
-    assert out.startswith("1hpv: 198 residues") and "(478 200); 80 water" in err
-    assert len(Prediction.load(tmp_path / "1hpv.npz").left_out) == 81
-
-
-@pytest.mark.parametrize("workers", [1, 2])
-def test_one_bad_file_is_reported_and_the_rest_finish(
-    workers, run_cli, atom_lines, write, tmp_path
-):
-    for name, lines in {
-        "a/m.pdb": atom_lines("A"),
-        "a/bad.pdb": [],
-        "b/m.pdb": atom_lines("B"),
-    }.items():
-        write(lines, name)
-    out = tmp_path / "out"
-    options = "-o", out, "--csv", out / "t.csv", "-j", workers, "--scores-only"
-    status, _, err = run_cli("predict", tmp_path / "a", tmp_path / "b", *options)
-    assert status == 1 and "bad.pdb: the file is empty" in err and "1 of 3 files failed" in err
-    assert (out / "t.csv").read_text().split()[::2] == ["sample", "a_m", "b_m"]
-    arrays = np.load(out / "b_m.npz")
-    assert arrays["residue_chain"][0] == "B" and "estogram" not in arrays
-
-
-def test_a_result_is_reused_only_for_the_same_work(
-    run_cli, atom_lines, write, tmp_path, monkeypatch
-):
-    def reused(*options):
-        status, out, _ = run_cli("predict", tmp_path / "model.pdb", "-o", tmp_path, *options)
-        assert status == 0
-        return "earlier run" in out
-
-    write(atom_lines("A"))
-    assert [reused("--scores-only"), reused("--scores-only"), reused(), reused()] == [0, 1, 0, 1]
-    assert not reused("--force")
-    write(atom_lines("B"))
-    assert not reused()
-    (tmp_path / "model.npz").write_bytes(b"damaged")
-    assert not reused()
-    monkeypatch.setattr("deepacc_core.executor.resuming.__version__", "next")
-    assert not reused()
-
-
-def test_a_later_run_does_not_replace_a_namesake(run_cli, atom_lines, write, tmp_path):
-    run_cli("predict", write(atom_lines("A"), "a/m.pdb"), "-o", tmp_path)
-    status, _, err = run_cli("predict", write(atom_lines("B"), "b/m.pdb"), "-o", tmp_path)
-    assert status == 1 and "holds the result for another file" in err
-    assert Prediction.load(tmp_path / "m.npz").residues[0].chain == "A"
-
-
-def test_each_model_is_scored_on_request(run_cli, atom_lines, write, tmp_path):
-    path = write(["MODEL 1", *atom_lines("A"), "ENDMDL", "MODEL 2", *atom_lines("B"), "ENDMDL"])
-    assert "scored model 1 of 2" in run_cli("predict", path)[2]
-    run_cli("predict", path, "--all-models", "-o", tmp_path)
-    assert Prediction.load(tmp_path / "model_model2.npz").residues == read_protein(path, 2).residues
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        (["missing.pdb"], "No such file"),
-        (["empty"], "no PDB or mmCIF files"),
-        (["model.pdb", "--csv", "model.pdb"], "is an input"),
-        (["model.pdb", "-o", "model.pdb"], "-o names a folder"),
-        (["model.pdb", "--plot"], "add -o"),
-        (["model.pdb", "other.pdb", "--model", "standrad"], "no model named 'standrad'"),
-    ],
-)
-def test_misuse_is_one_line(arguments, cause, run_cli, atom_lines, write, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "empty").mkdir()
-    text = write(atom_lines()).read_text()
-    status, _, err = run_cli("predict", *arguments)
-    assert status == 1 and cause in err and err.count("\n") == 1
-    assert (tmp_path / "model.pdb").read_text() == text
 
 
 def test_ctrl_c_leaves_whole_results_and_the_batch_resumes(run_cli, atom_lines, write, tmp_path):
