@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from ..support.files import check_outputs
-from ._shared import progress_bar, say, warn
+from ..support.files import check_outputs, stem
+from ._shared import add_frame_argument, progress_bar, read_frame, say, warn
 
 MOST_PRINTED, MOST_REASONS = 10, 4
 
@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("input", type=Path, metavar="FILE", help="PDB or mmCIF, gzipped or not")
     add("-o", "--output", type=Path, metavar="DIR", help="findings.csv, residues.csv, report.pdf")
     add_map_arguments(parser)
+    add_frame_argument(parser)
     add("--model", default="standard", help="standard (the default), language, or weights")
 
 
@@ -28,15 +29,17 @@ def add_map_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..atoms import build_protein
     from ..validation.pipeline import validate
 
     if args.output:
         from ..validation.report import report_files, write_report
 
         check_outputs(report_files(args.output), [args.input, args.map, args.model])
+    protein = build_protein(stem(args.input), read_frame(args.input, args.frame))
     with progress_bar() as progress:
         validation = validate(
-            args.input,
+            protein,
             args.map,
             model=args.model,
             resolution=args.resolution,

@@ -13,7 +13,7 @@ from ..molecule.environment import METAL, NO_MATES, Mates
 from ..molecule.protein import Protein
 
 
-class Atoms(NamedTuple):
+class AtomList(NamedTuple):
     """Heavy atoms (n): the protein's own come first, then the environment's, then the mates'.
 
     `residue` and `slot` say what each is, or is a copy of; where `residue` is -1, `slot` is a row
@@ -30,7 +30,7 @@ class Atoms(NamedTuple):
     tree: cKDTree
 
 
-def list_atoms(protein: Protein, mates: Mates = NO_MATES) -> Atoms:
+def list_atoms(protein: Protein, mates: Mates = NO_MATES) -> AtomList:
     slots, environment = protein.xyz, protein.environment
     owners, places = np.nonzero(~np.isnan(slots[..., 0]))
     others = np.arange(len(environment.xyz))
@@ -44,4 +44,4 @@ def list_atoms(protein: Protein, mates: Mates = NO_MATES) -> Atoms:
     metal[~inside] = environment.kinds[slot[~inside]] == METAL
     mate = np.arange(len(xyz)) >= len(xyz) - len(mates.xyz)
     tree = cKDTree(xyz, balanced_tree=False)
-    return Atoms(xyz, residue, slot, element, metal, mate, inside & ~mate, tree)
+    return AtomList(xyz, residue, slot, element, metal, mate, inside & ~mate, tree)

@@ -13,7 +13,7 @@ from ..amino_acids import CB
 from ..molecule.density import Density, grid_offsets
 from ..molecule.environment import NO_MATES, Mates
 from ..molecule.protein import Protein
-from .atoms import Atoms, list_atoms
+from .atoms import AtomList, list_atoms
 
 GAUSSIAN_REACH = 2.8  # in widths; an atom's density has fallen to 2% there
 ATOMS_AT_ONCE = 1024
@@ -38,7 +38,7 @@ def mask_radius(width: float) -> float:
     return 0.6 + 1.3 * width
 
 
-def electrons(atoms: Atoms) -> NDArray[np.float32]:
+def electrons(atoms: AtomList) -> NDArray[np.float32]:
     """Each atom's weight in the calculated density."""
     weights = np.full(len(atoms.xyz), _OTHER_ELECTRONS, np.float32)
     for element, count in _ELECTRONS.items():
@@ -68,7 +68,7 @@ def density_fit(
 
 
 def _moments(
-    atoms: Atoms, judged: NDArray[np.bool_], density: Density, width: float
+    atoms: AtomList, judged: NDArray[np.bool_], density: Density, width: float
 ) -> NDArray[np.float64]:
     """For each judged atom (n, 8): 1; if it is covered, 1 and the sums that a correlation needs."""
     radius, reach = mask_radius(width), GAUSSIAN_REACH * width

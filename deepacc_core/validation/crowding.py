@@ -35,6 +35,7 @@ def side_chain_contacts(subject: Subject) -> Overlaps:
     atoms, (first, second, distance, overlap) = subject.atoms, find_overlaps(subject, TOUCHING)
     both = np.r_[first, second], np.r_[second, first], np.tile(distance, 2), np.tile(overlap, 2)
     kept = atoms.own[both[0]] & (atoms.slot[both[0]] > CB)
+    kept &= atoms.residue[both[0]] != atoms.residue[both[1]]  # its own copy, across an axis
     return Overlaps(*(column[kept] for column in both))
 
 

@@ -14,7 +14,7 @@ from ..molecule.density import Density
 from ..molecule.protein import Protein
 from ..structure.density import fill_cell, read_density
 from ..support.files import PathLike
-from .atoms import Atoms, list_atoms
+from .atoms import AtomList, list_atoms
 from .correlation import electrons
 
 WIDTHS = np.geomspace(0.45, 3.5, 22)  # Å
@@ -76,7 +76,7 @@ def _placements(protein: Protein, density: Density) -> list[Density]:
     return [fill_cell(placed, crystal) for placed in placements]
 
 
-def _agreement(atoms: Atoms, density: Density) -> Agreement:
+def _agreement(atoms: AtomList, density: Density) -> Agreement:
     """Compare the map with atoms of each width, at grid points scattered through the model."""
     xyz = atoms.xyz[atoms.own]
     inside = density.covers(xyz)

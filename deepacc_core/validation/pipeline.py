@@ -72,8 +72,7 @@ def validate(
     confirmed = confirmed_residues(fit, density)
     reasons = [*check_geometry(subject, density, confirmed), *check_density_fit(subject, fit)]
     progress(0.65, "Trying other registers")
-    if hasattr(scoring, "sequence_log_odds"):  # TEMPORARY
-        reasons += check_register(subject, density)
+    reasons += check_register(subject, density)
     progress(0.8, "Finding the distances in error")
     reasons += check_accuracy(subject, prediction, confirmed)
     findings = merge_reasons(subject, reasons)

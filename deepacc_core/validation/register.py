@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,9 +18,13 @@ from .types import Reason
 SHIFTS = (-4, -3, -2, -1, 1, 2, 3, 4)
 SHORTEST = 5  # residues
 LARGEST_GAIN = 4.0  # of one residue, so that a single odd one cannot carry a stretch
-RESIDUE_COST = 0.3  # keeps a stretch from growing over residues that say nothing
-LISTED_GAIN, SERIOUS_GAIN = 11.0, 14.0
-DENSITY_WEIGHT = 1.0  # log odds for each standard score
+RESIDUE_COST = 0.05  # keeps a stretch from growing over residues that say nothing
+LISTED_GAIN, SERIOUS_GAIN = 9.0, 11.0
+# By how much, for each residue, the right register beats the others on an accurate backbone. On a
+# rough model none stands out so far, and its log odds are trusted that much less.
+CLEAR_CONTRAST = 1.8
+# The log odds that a standard score of density is worth, by the resolution in Å.
+DENSITY_WEIGHTS = ((2.3, 3.0, 3.6, 4.5), (1.5, 1.0, 0.4, 0.0))
 
 
 def register_shifts(
@@ -37,9 +41,17 @@ def register_shifts(
 def check_register(subject: Subject, density: Density | None = None) -> Iterator[Reason]:
     sources = {"the backbone's shape": np.asarray(scoring.sequence_log_odds(subject.protein))}
     if density is not None:
-        sources["the density"] = DENSITY_WEIGHT * side_chain_scores(subject, density)
+        weight = np.interp(density.resolution or np.inf, *DENSITY_WEIGHTS)
+        sources["the density"] = weight * side_chain_scores(subject, density)
     gains = {name: shift_gains(subject, log_odds) for name, log_odds in sources.items()}
-    for row, stretch, gain in best_stretches(subject, np.sum(list(gains.values()), 0), LISTED_GAIN):
+    total = np.sum(list(gains.values()), 0)
+    registers = np.vstack([total, np.zeros(len(subject))])
+    trust = min(_lead(registers.mean(1), np.median) / CLEAR_CONTRAST, 1)
+    for row, stretch, gain in best_stretches(subject, total, LISTED_GAIN):
+        # A shift must beat the other shifts too, as it does not on a backbone that is just wrong.
+        gain = trust * (gain + _lead(registers[:, stretch].sum(1), np.max)) / 2
+        if gain < LISTED_GAIN:
+            continue
         shift, signs = SHIFTS[row], [name for name in gains if gains[name][row, stretch].sum() > 2]
         example = int(np.clip(stretch[len(stretch) // 2], -shift, len(subject) - 1 - shift))
         severity = gain / SERIOUS_GAIN
@@ -50,6 +62,12 @@ def check_register(subject: Subject, density: Density | None = None) -> Iterator
         )
         severity = severity**2 if severity < 1 else 1 + 2 * float(np.log(severity))
         yield Reason("register", tuple(stretch), text, severity, shift=shift)
+
+
+def _lead(scores: Floats, of_the_rest: Callable[[Floats], np.floating]) -> float:
+    """How far the best score is ahead."""
+    ranked = np.sort(scores)
+    return float(ranked[-1] - of_the_rest(ranked[:-1]))
 
 
 def shift_gains(subject: Subject, log_odds: Floats) -> Floats:

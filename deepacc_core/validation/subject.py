@@ -11,7 +11,7 @@ from ..amino_acids import ALPHABET, CA, CB, SLOT_NAMES, type_indices
 from ..molecule.environment import NO_MATES, Mates
 from ..molecule.geometry import backbone_torsions, peptide_bonds, side_chain_torsions
 from ..molecule.protein import Protein
-from .atoms import Atoms, list_atoms
+from .atoms import AtomList, list_atoms
 from .types import AtomPair
 
 
@@ -34,7 +34,7 @@ class Subject:
         return len(self.types)
 
     @cached_property
-    def atoms(self) -> Atoms:
+    def atoms(self) -> AtomList:
         return list_atoms(self.protein, self.mates)
 
     @cached_property
