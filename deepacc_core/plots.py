@@ -29,6 +29,7 @@ MAP_PIXELS = 2000  # longer maps show every n-th residue, which bounds their mem
 PLDDT_COLOUR = "#8e5bb5"
 _BLANK = "#e2e5ea"
 _TRACK_COLOURS = LinearSegmentedColormap.from_list("track", ["#f3f5f7", "#f2b46b", "#b5281a"])
+_BAD = 0.66
 _MOST_NAMED = 4  # chains whose scores fit in a line
 
 
@@ -166,8 +167,12 @@ def draw_tracks(axes: Axes, tracks: Mapping[str, NDArray[np.floating]]) -> None:
     axes.imshow(
         rows, _TRACK_COLOURS, vmin=0, vmax=1, extent=extent, aspect="auto", interpolation="nearest"
     )
+    # In a long structure a residue is narrower than a pixel, and a bad one must still show.
+    strip, residue = np.nonzero(rows > _BAD)
+    axes.vlines(residue, strip - 0.5, strip + 0.5, _TRACK_COLOURS(rows[strip, residue]), lw=0.7)
     axes.hlines(np.arange(1, len(rows)) - 0.5, *extent[:2], "white", linewidth=1.2)
     axes.set_yticks(range(len(rows)), list(tracks))
+    axes.set_ylim(extent[2:])
     axes.tick_params(axis="y", length=0)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 # No palette has these hues, so they show on any part of a coloured structure.
-TOO_FAR, TOO_CLOSE, PAIR, START, DENSITY = 0xE6229B, 0x10B050, 0x8E5BE8, 0x8E5BE8, 0x7C8794
+TOO_FAR, TOO_CLOSE, PAIR, START, DENSITY = 0xE6229B, 0x10B050, 0x8E5BE8, 0x8E5BE8, 0x8F99A5
 _STEPS = 100
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,8 @@ def structure_text(atoms: AtomTable) -> Message:
     """A file's `format` and `text`. PDB keeps segment names, so it is taken wherever it fits."""
     from ..structure import write_atoms
 
+    if atoms.crystal:  # a file would drop a moved crystal's cell, but the viewer knows the motion
+        atoms = replace(atoms, crystal=atoms.crystal._replace(motion=None))
     fits_pdb = len(atoms) < 100_000 and all(-999 <= number <= 9999 for number in atoms.number)
     for column, width in ((atoms.chain, 1), (atoms.residue_name, 3), (atoms.segment, 4)):
         fits_pdb &= max(map(len, column)) <= width

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..amino_acids import CA
+from ..amino_acids import CB, C, O
 from ..errors import DeepaccError
 from ..molecule.atom_table import AtomTable
 from ..molecule.geometry import LONGEST_PEPTIDE_BOND, length
@@ -67,7 +67,7 @@ def refine(
                 **structure_text(model.atoms),
                 "confidence": np.asarray(model.confidence, np.float32),
                 "changed": (_shifts(model.protein, start) > _VISIBLE_MOVE).any(1),
-                "start": _backbone(start, _shifts(start, model.protein)[:, CA] > _VISIBLE_MOVE),
+                "start": _backbone(start, _shifts(start, model.protein)),
             }
             for label, model in (*offered, *others)
         ],
@@ -129,12 +129,14 @@ def _shifts(protein: Protein, other: Protein) -> NDArray[np.float32]:
     return length(xyz - np.array([twins.get(residue, absent) for residue in protein.residues]))
 
 
-def _backbone(start: Protein, residues: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """The bonds (n, 2, 3) of the N-Cα-C trace of these residues."""
-    left, trace = np.repeat(residues, 3), start.xyz[:, :3].reshape(-1, 3)
+def _backbone(start: Protein, shifts: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The backbone bonds (n, 2, 3) of the residues whose backbone has visibly shifted."""
+    residues, xyz = (shifts[:, :CB] > _VISIBLE_MOVE).any(1), start.xyz
+    left, trace = np.repeat(residues, 3), xyz[:, :3].reshape(-1, 3)
+    carbonyls = xyz[residues & ~np.isnan(xyz[:, O, 0])][:, [C, O]]
     bonds = np.stack([trace[:-1], trace[1:]], 1)
     # A bond that an edit has stretched is drawn; a gap or a chain's end is not.
     numbers = np.repeat([residue.number for residue in start.residues], 3)
     joined = (np.diff(np.repeat(start.chain_index, 3)) == 0) & (np.abs(np.diff(numbers)) <= 1)
     joined |= length(np.diff(trace, axis=0)) < LONGEST_PEPTIDE_BOND
-    return bonds[(left[:-1] | left[1:]) & joined]
+    return np.concatenate([bonds[(left[:-1] | left[1:]) & joined], carbonyls])

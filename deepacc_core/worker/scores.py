@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
 
 from .. import scoring
 from ..molecule.assembly import build_protein
@@ -16,43 +16,35 @@ from .messages import Message
 from .predictions import pack, unpack
 
 _REMEMBERED = 4
-
-
-class Remembered(NamedTuple):
-    protein: Protein
-    scorer: Message
-    prediction: Prediction
-
-
-_memory: dict[str, Remembered] = {}
+_memory: dict[str, Prediction] = {}
 
 
 def score(
     key: str, structure: Message, scorer: Message, earlier: str | None, progress: Progress
 ) -> Message:
-    """Predict, or read a file that must fit the atoms. `earlier` is the key from before an edit."""
+    """Predict, or read a file that must fit the atoms. `earlier` is its key before an edit."""
     protein = protein_of(structure)
     if scorer["file"]:
         return pack(Prediction.load(scorer["file"], protein), maps=True)
-    before = _memory.get(earlier or "")
-    if before and before.scorer == scorer:
-        prediction = scoring.rescore(
-            protein, before.protein, before.prediction, progress=progress, **_options(scorer)
-        )
-        del _memory[earlier or ""]
+    options = _options(scorer)
+    if (before := _memory.pop(earlier or "", None)) and not options.pop("alone"):
+        prediction = scoring.rescore(protein, before, **options)
     else:
         prediction = scoring.predict(protein, progress=progress, **_options(scorer))
-    _remember(key, Remembered(protein, scorer, prediction))
+    _remember(key, prediction)
     return pack(prediction, maps=False)
 
 
 def draw_maps(scored: Message, progress: Progress) -> Message:
     protein = protein_of(scored)
     prediction = _drawable(scored, protein, progress)
+    _remember(scored["key"], prediction)  # so that an interruption loses no finished block
     prediction.draw_maps(progress)
-    # The viewer keeps the maps from here on; an idle worker should not hold them too.
+    # The viewer keeps the maps from here on. Only the first chain's stay, by which `rescore`
+    # knows its own earlier work.
     bare = {"key": "", "scorer": scored["scorer"], "scores": pack(prediction, maps=False)}
-    _remember(scored["key"], Remembered(protein, scored["scorer"], prediction_of(bare, protein)))
+    lean = prediction_of(bare, protein)
+    _remember(scored["key"], replace(lean, chains=(prediction.chains[0], *lean.chains[1:])))
     return pack(prediction, maps=True)
 
 
@@ -68,7 +60,7 @@ def prediction_of(scored: Message, protein: Protein) -> Prediction:
 
 def _drawable(scored: Message, protein: Protein, progress: Progress) -> Prediction:
     if known := _memory.get(scored["key"]):
-        return known.prediction
+        return known
     return scoring.predict(protein, progress=progress, **_options(scored["scorer"]))
 
 
@@ -76,8 +68,8 @@ def _options(scorer: Message) -> Message:
     return {name: value for name, value in scorer.items() if name != "file"}
 
 
-def _remember(key: str, entry: Remembered) -> None:
+def _remember(key: str, prediction: Prediction) -> None:
     _memory.pop(key, None)
-    _memory[key] = entry
+    _memory[key] = prediction
     for oldest in list(_memory)[:-_REMEMBERED]:
         del _memory[oldest]

@@ -21,7 +21,7 @@ from .selections import one_protein
 
 CONTOUR = 0.4  # of a typical backbone atom's density
 _ROD = 0.09  # Å
-_LISTED = 10
+_LISTED = 5
 
 
 def validate(
@@ -42,7 +42,7 @@ def validate(
     leave_finding(workspace, structure)
     inform, findings = workspace.viewer.inform, validation.findings
     for place, finding in enumerate(findings[:_LISTED], 1):
-        inform(f"{place}. {finding.place} ({finding.level}): {finding.text}")
+        inform(f"{place}. {finding.place} ({finding.level}): {finding.reasons[0].text}")
     for note in validation.notes:
         inform(note)
     inform(f"{structure.name}: {count_findings(validation)}")

@@ -24,7 +24,7 @@ from .findings import leave_finding, show_in_density
 from .scoring import scored
 from .selections import ChosenResidues, one_protein
 
-_START_RADIUS = 0.12  # Å
+_START_RADIUS = 0.09  # Å
 _ELSEWHERE = 3.0  # Å; refinement leaves most residues far nearer their start than this
 
 

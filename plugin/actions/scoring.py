@@ -113,7 +113,7 @@ def _score(
         "key": key,
         "structure": reading.message(),
         "scorer": scorer._asdict(),
-        "earlier": earlier.key if earlier and edited else None,
+        "earlier": earlier.key if edited and earlier and earlier.scorer == scorer else None,
     }
     scores = yield WorkerJob("score", arguments)
     ceiling = earlier.ceiling_for(reading) if earlier and not scorer.file else None

@@ -87,7 +87,7 @@ class ErrorFigure:
     def arrange(self) -> None:
         """Place the axes for the figure's present size. Lengths here are in inches."""
         width, height = self.figure.get_size_inches()
-        left, top, bottom, bar, between = 0.54, 0.22, 0.22, 0.62, 0.4
+        left, top, bottom, bar, between = 0.54, 0.22, 0.22, 0.66, 0.4
 
         def place(axes: Axes, *box: float) -> None:
             axes.set_position(tuple(np.divide(box, [width, height, width, height])))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deepacc_core.refinement.gaps import Gap, find_gaps
+from deepacc_core.validation import Finding
 
 from ..actions.density import NO_MAP
 from ..actions.findings import count_findings
@@ -25,6 +26,7 @@ _MAP_TITLES = {
     "contact": "Contacts",
 }
 _MAP_FILES = "Maps (*.mtz *.cif *.ent *.ccp4 *.map *.mrc *.gz);;All files (*)"
+_MOST_REASONS = 4
 _SEQUENCE_FILES = "FASTA, or a structure with its sequence (*)"
 
 
@@ -97,7 +99,7 @@ class FindingsPage(Page):
         at = at if at is not None and at < len(findings) else None
         self.table.choose(at)
         if at is not None:
-            self.reason.setText(f"{findings[at].place}: {findings[at].text}")
+            self.reason.setText(_explain(findings[at]))
         elif validation:
             self.reason.setText(
                 " ".join([f"{count_findings(validation)}.".capitalize(), *validation.notes])
@@ -242,3 +244,10 @@ def _region_rows(analysis: Analysis) -> list[list[Cell]]:
 
 def _shortened(sequence: str) -> str:
     return sequence if len(sequence) <= 14 else f"{sequence[:6]}…{sequence[-6:]}"
+
+
+def _explain(finding: Finding) -> str:
+    lines = [f"• {reason.text}" for reason in finding.reasons[:_MOST_REASONS]]
+    if (more := len(finding.reasons) - _MOST_REASONS) > 0:
+        lines.append(f"and {more} more: point at the row to read them")
+    return "\n".join(lines)

@@ -15,7 +15,7 @@ from ..state.pairs import measure_pair
 from .qt import Qt, QtCore, QtGui, QtWidgets, label, row
 
 _HINT = "Click a pair to draw it; drag to select.\nScroll to zoom; Shift-drag to pan."
-_LABELLED_EDGES = (-10, -2, 2, 10)
+_LABELLED_EDGES = (-15, -2, 2, 15)
 
 
 class Histogram(QtWidgets.QWidget):
@@ -79,7 +79,7 @@ class Readout(QtWidgets.QFrame):
                 f"{pair.distance:.1f} Å apart",
             ]
             for title, error in (("expected", pair.error), ("true", pair.true_error)):
-                lines[1] += "" if error is None else f"; {title} {_signed(error)}"
+                lines[1] += "" if error is None else f"; {title} {_signed(error)} Å"
             lines += [pair.verdict] * analysis.has_maps
         self.text.setText("\n".join(lines))
         self.histogram.setVisible(self.histogram.probabilities is not None)

@@ -1,4 +1,4 @@
-"""Rods and density meshes as PyMOL objects, and PyMOL's maps as plain data."""
+"""Rods, density meshes and close-ups in PyMOL, and PyMOL's maps as plain data."""
 
 from __future__ import annotations
 
@@ -34,8 +34,36 @@ def draw_mesh(box: Density, level: float, placement: Motion) -> None:
     cmd.disable(BOX)
     cmd.set_object_ttt(MESH, [*placement[:3].ravel().tolist(), 0, 0, 0, 1])
     cmd.color(f"0x{DENSITY:06x}", MESH)
-    cmd.set("mesh_width", 0.6, MESH)
+    cmd.set("mesh_width", 0.3, MESH)
     cmd.set_view(view)
+
+
+def close_up(anchor: str, atoms: str | None) -> None:
+    """Swap the cartoon for thin sticks, with N, O and S marked, or with None swap it back.
+
+    What was changed is kept in selections named after the anchor, so that a session can undo it.
+    """
+    sticks, cartoon, beads = (f"{anchor}_{part}" for part in ("sticks", "cartoon", "beads"))
+    cmd.hide("sticks", f"?{sticks}")
+    cmd.unset_bond("stick_radius", f"?{sticks}")
+    cmd.show("cartoon", f"?{cartoon}")
+    cmd.hide("spheres", f"?{beads}")
+    for setting in ("sphere_scale", "sphere_color"):
+        cmd.unset(setting, f"(?{beads})")
+    for name in (sticks, cartoon, beads):
+        cmd.delete(name)
+    if atoms is None:
+        return
+    cmd.select(sticks, f"({atoms}) and not (rep sticks or hydro)")
+    cmd.select(cartoon, f"({atoms}) and rep cartoon")
+    cmd.select(beads, f"({atoms}) and elem N+O+S and not rep spheres")
+    cmd.show("sticks", sticks)
+    cmd.set_bond("stick_radius", 0.14, sticks)
+    cmd.hide("cartoon", cartoon)
+    cmd.show("spheres", beads)
+    cmd.set("sphere_scale", 0.17, f"({beads})")
+    for element, colour in (("N", "density"), ("O", "red"), ("S", "yellow")):
+        cmd.set("sphere_color", colour, f"({beads} and elem {element})")
 
 
 def read_map(name: str) -> Density:

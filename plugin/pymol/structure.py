@@ -70,7 +70,6 @@ class PymolStructure(Structure):
         self._residues: list[tuple[str, int]] = []
         self._swatch_indices: Sequence[int] = ()
         self._drawings: set[str] = set()
-        self._sticks = f"{anchor}_sticks"
         self.find()
 
     @classmethod
@@ -121,6 +120,7 @@ class PymolStructure(Structure):
             np.array(xyz, np.float32).T.copy(),
             element=elem, hetero=[text == "HETATM" for text in kind], b_factor=b, charge=charge,
             crystal=self._crystal(), seqres=self._seqres(len(found)),
+            experimental=_has_displacements(name, b) or None,
         )  # fmt: skip
 
     def stamp(self) -> object:
@@ -241,11 +241,7 @@ class PymolStructure(Structure):
 
     @selection_kept()
     def show_sticks(self, rows: Rows) -> None:
-        cmd.hide("sticks", f"?{self._sticks}")
-        cmd.delete(self._sticks)
-        if len(rows):
-            cmd.select(self._sticks, f"({self.expression(rows)}) and not (rep sticks or hydro)")
-            cmd.show("sticks", self._sticks)
+        drawings.close_up(self.anchor, self.expression(rows) if len(rows) else None)
 
     def set_shown(self, shown: bool) -> None:
         # These commands take patterns, so an odd name could reach other objects.
@@ -258,6 +254,19 @@ class PymolStructure(Structure):
             cmd.set_name(name, doomed)
             cmd.delete(doomed)
             self.find()  # which takes its drawings away, before another's take their names
+
+
+def _has_displacements(names: Sequence[str], b_factors: Sequence[float]) -> bool:
+    """PyMOL forgets the method, and a cryo-EM model has no cell to show that it is experimental.
+
+    Unlike a predictor's confidence, real B-factors pass 100 or grow along the side chains.
+    """
+    values, name = np.array(b_factors), np.array(names)
+    is_alpha, is_outer = name == "CA", np.isin(name, ["CG", "CD", "CE", "CZ"])
+    if not (is_alpha.any() and is_outer.any()):
+        return False
+    own_alpha = values[is_alpha][np.maximum(np.cumsum(is_alpha) - 1, 0)]
+    return bool(np.quantile(values, 0.98) > 100 or (values > own_alpha)[is_outer].mean() > 0.55)
 
 
 def _spans(numbers: Sequence[int]) -> str:

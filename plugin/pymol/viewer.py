@@ -86,7 +86,7 @@ class PymolViewer(Viewer):
         for name in cmd.get_names("selections"):
             if (
                 name.startswith(ANCHOR_PREFIX)
-                and name.removesuffix("_sticks") not in known
+                and not name.startswith(tuple(known))
                 and is_plain(name)
             ):
                 cmd.delete(name)
@@ -127,9 +127,12 @@ class PymolViewer(Viewer):
 
     def zoom(self, selection: Selection, clip: bool = False) -> None:
         atoms = _expression([selection])
-        cmd.zoom(atoms, 2 if clip else 4, state=-1, animate=0 if clip else -1, complete=int(clip))
         if clip:
+            cmd.orient(atoms, state=-1)
+            cmd.zoom(atoms, 1, state=-1, complete=1)
             cmd.clip("atoms", 3, atoms, state=-1)
+        else:
+            cmd.zoom(atoms, 4, state=-1, animate=-1)
 
     @selection_kept()
     def show_legend(self, palette: Palette | None) -> None:

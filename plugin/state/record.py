@@ -68,7 +68,8 @@ class Record:
         return with_motion(atoms, crystal_motion(atoms) @ self.drift)
 
     def take_header(self, atoms: AtomTable) -> None:
-        self.header = {"experimental": atoms.experimental, "seqres": atoms.seqres}
+        known = {"experimental": atoms.experimental, "seqres": atoms.seqres}
+        self.header = {name: value for name, value in known.items() if value is not None}
 
     def inherit(self, original: Record, frame: Motion) -> None:
         """Take what a refined model's text does not hold from the structure that it was made of."""

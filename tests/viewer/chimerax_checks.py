@@ -175,6 +175,7 @@ def test_the_tool_fills_a_window_and_its_context_menu(stage, monkeypatch):
     stage.open()
     with monkeypatch.context() as patch:
         patch.setattr(stage.session.ui, "is_gui", True, raising=False)
+        patch.setattr(stage.session.ui, "set_tool_shown", lambda *_: None, raising=False)
         assert stage.viewer.show_panel()
     (tool,) = stage.session.tools.find_by_class(Tool)
     window.fill_context_menu(menu := QtWidgets.QMenu(), 0, 0)

@@ -18,7 +18,7 @@ NETWORK = FakeNetwork()
 VERDICTS = ("better", "uncertain", "kept", "unchanged")  # by seed
 
 
-def rescore(protein, earlier_protein, earlier_prediction, *arguments, **options):
+def rescore(protein, earlier, *arguments, **options):
     return replace(NETWORK.predict(protein, *arguments, **options), model="rescored")
 
 

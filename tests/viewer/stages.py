@@ -137,6 +137,9 @@ class PymolStage(Stage):
         self.cmd.load(str(path), "density")
         return "density"
 
+    def move_map_with(self, name, structure):
+        self.cmd.matrix_copy(structure.name, name)
+
     def has_drawing(self, group):
         return f"deepacc_{group}" in self.cmd.get_names()
 
@@ -220,6 +223,9 @@ class ChimeraxStage(Stage):
 
         self.session.models.add([volume := Volume(self.session, open_file(str(path))[0])])
         return f"#{volume.id_string}"
+
+    def move_map_with(self, name, structure):
+        self.type(f"view position {name} sameAsModels {structure.spec(None)}")
 
     def has_drawing(self, group):
         return any(each.name == f"deepacc {group}" for each in self.session.models)

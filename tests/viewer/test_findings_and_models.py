@@ -45,6 +45,8 @@ def test_a_map_gives_the_fit_and_a_mesh(stage, damaged, tmp_path, source, superp
     name = stage.open_map(path) if source == "open" else str(path)
     if superposed:
         stage.superpose_elsewhere(damaged)
+    if superposed and source == "open":
+        stage.move_map_with(name, damaged)
     fit = stage.run("validate", damaged, map=name).backbone_fit
     assert np.median(fit) > 0.9 and fit[23] < 0.7
     finding = stage.run("next")
@@ -138,7 +140,9 @@ def test_an_experimental_structure_is_not_moved_unasked(stage, tmp_path):
     crystal = stage.open(write_model(tmp_path / "a.pdb", 1.0, header=["CRYST1"]), "crystal")
     assert stage.run("refine", crystal) is None and not stage.workspace.proposal
     assert "nothing was moved" in stage.said[-1] and "A:" in stage.said[-1]
-    assert stage.run("refine", stage.open(write_model(tmp_path / "b.pdb", 1.0))) == "target_refined"
+    model = write_model(tmp_path / "b.pdb", 1.0)
+    model.write_text("".join(f"{line[:60]}  0.00\n" for line in model.read_text().splitlines()))
+    assert stage.run("refine", stage.open(model)) == "target_refined"
 
 
 def test_a_ranking_is_saved_and_its_models_are_shown_superposed(stage, tmp_path):

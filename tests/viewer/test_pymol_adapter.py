@@ -80,6 +80,14 @@ def test_pymol_gives_the_scores_that_the_file_gets_even_once_superposed(real_sta
     assert np.allclose(found["moved"].lddt, expected, atol=2e-3)
 
 
+def test_b_factors_tell_a_cryo_em_model_from_a_prediction(stage, tmp_path):
+    structure = stage.open(write_model(tmp_path / "no_cell.pdb"))
+    assert stage.workspace.read(structure).protein.environment.experimental
+    for column, experimental in (("30 + resv / 2", False), ("60 + resv", True)):
+        cmd.alter("target", f"b = {column}")
+        assert stage.workspace.read(structure).protein.environment.experimental == experimental
+
+
 def test_an_mmcif_files_absent_residues_give_the_sequence(stage, tmp_path):
     import gemmi
 

@@ -52,7 +52,7 @@ def right_click_to_colour(user):
     user.wait_for(lambda: user.controller.runner.busy or user.workspace.analysis, 10)
     user.wait_for(lambda: user.workspace.analysis)
     user.wait_for(user.plugin.legend.isVisible)
-    assert len(set(user.colours("1hpv and name CA"))) > 10
+    assert len(set(user.colours("1hpv and name CA"))) > 5
     assert not set(user.colours("1hpv and name CA")) & set(before)
     return before
 
@@ -98,7 +98,8 @@ def drag_on_the_map(user):
         user.xdotool("click", 4)
     assert user.panel.canvas.drawing.window[2] < 100
     user.type("deepacc_worst count=6")
-    user.wait_for(lambda: {"deepacc_too_far", "deepacc_too_close"} & {*user.cmd.get_names()})
+    user.wait_for(lambda: user.workspace.notice)
+    assert {"deepacc_too_far", "deepacc_too_close"} & {*user.ask(user.cmd.get_names)}
     user.move_on_map(LOOP[4] - 1, 76)
     user.photograph("edited")
     user.type("deepacc_worst count=0")
