@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ..support.cores import available_cores
 from .base import Executor, InProcess, Outcome
-from .local import LocalProcesses, available_cores
+from .local import LocalProcesses
 
 __all__ = ["Executor", "InProcess", "LocalProcesses", "Outcome", "available_cores", "open_executor"]
 

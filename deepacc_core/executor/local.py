@@ -19,6 +19,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..errors import DeepaccError
+from ..support.cores import available_cores
 from .base import Executor, Item, Value
 
 ATTEMPTS = 3
@@ -29,11 +30,6 @@ _START = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
     f"from {__name__} import serve; serve()"
 )
-
-
-def available_cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class LocalProcesses(Executor):
