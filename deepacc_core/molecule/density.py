@@ -43,7 +43,7 @@ class Density:
         """Whether the map has a value at each point (..., 3)."""
         at = self.grid_coordinates(xyz)
         inside = (at >= 0) & (at <= np.array(self.values.shape) - 1)
-        return (np.isfinite(at) if self.periodic else inside).all(-1)
+        return np.asarray((np.isfinite(at) if self.periodic else inside).all(-1))
 
     def at_indices(self, indices: NDArray[np.int64]) -> NDArray[np.float32]:
         """The values at whole indices (..., 3), which may lie outside: 0 there, unless periodic."""
@@ -79,7 +79,7 @@ class Density:
                 np.moveaxis(values, axis, 0)[wrapped[axis] != spans[axis]] = 0
         return replace(self, values=values, origin=self.origin + low @ self.steps, periodic=False)
 
-    def moved(self, motion: NDArray[np.float64]) -> Density:
+    def moved(self, motion: Floats) -> Density:
         """The map after a rigid motion (4, 4), which acts on column vectors."""
         rotation, translation = motion[:3, :3], motion[:3, 3]
         origin = rotation @ self.origin + translation

@@ -117,7 +117,7 @@ def fill_cell(density: Density, crystal: Crystal) -> Density:
     The box comes back as it is if its grid is not the cell's, or it lacks part of an asymmetric
     unit.
     """
-    group = gemmi.find_spacegroup_by_name(crystal.space_group, *crystal.cell[3::2])
+    group = gemmi.find_spacegroup_by_name(crystal.space_group, crystal.cell[3], crystal.cell[5])
     if density.periodic or group is None:
         return density
     box = density if crystal.motion is None else density.moved(np.linalg.inv(crystal.motion))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 from ..molecule.geometry import Floats, length
 from ..molecule.protein import beta_carbons
@@ -14,6 +15,7 @@ from .subject import Subject
 from .types import AtomPair, Reason, tapered
 
 LOW_LDDT = 0.7
+FLANK, FLANK_LDDT = 2, 0.8  # a stretch takes in so many more residues, if they score under this
 SERIOUS_SHORTFALL = 0.4  # of lDDT below LOW_LDDT: the root of the stretch's sum of squares
 MOST_PAIRS = 3
 LEAST_SUPPORT = 0.5  # the probability of an error over 1 Å in the direction that is named
@@ -24,7 +26,10 @@ def check_accuracy(
 ) -> Iterator[Reason]:
     """`confirmed` (L) marks residues that a fine map shows to be right; they cannot be serious."""
     lddt = prediction.lddt
-    for stretch in subject.stretches(lddt < LOW_LDDT):
+    beside = binary_dilation(lddt < LOW_LDDT, iterations=FLANK) & (lddt < FLANK_LDDT)
+    for stretch in subject.stretches(beside):
+        if lddt[stretch].min() >= LOW_LDDT:
+            continue
         shortfall = np.maximum(LOW_LDDT - lddt[stretch], 0)
         size = float(np.linalg.norm(shortfall)) / SERIOUS_SHORTFALL
         severity = max(0.4 + 0.6 * min(size, 1), tapered(size))

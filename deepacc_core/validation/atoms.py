@@ -24,10 +24,21 @@ class AtomList(NamedTuple):
     residue: NDArray[np.int64]
     slot: NDArray[np.int64]
     element: NDArray[np.str_]
+    altloc: NDArray[np.str_]
     metal: NDArray[np.bool_]
     mate: NDArray[np.bool_]
     own: NDArray[np.bool_]  # those of the protein's residues
     tree: cKDTree
+
+
+def slot_altlocs(protein: Protein) -> NDArray[np.str_]:
+    """(L, 14): the conformer that each atom was taken from; "" where it has only one."""
+    return np.concatenate(
+        [
+            np.zeros(chain.xyz.shape[:2], "U1") if chain.altlocs is None else chain.altlocs
+            for chain in protein.chains
+        ]
+    )
 
 
 def list_atoms(protein: Protein, mates: Mates = NO_MATES) -> AtomList:
@@ -42,6 +53,10 @@ def list_atoms(protein: Protein, mates: Mates = NO_MATES) -> AtomList:
     element[inside] = SLOT_ELEMENTS[type_indices(protein.sequence)[residue[inside]], slot[inside]]
     element[~inside] = environment.elements[slot[~inside]]
     metal[~inside] = environment.kinds[slot[~inside]] == METAL
+    altloc = np.zeros(len(xyz), "U1")
+    altloc[inside] = slot_altlocs(protein)[residue[inside], slot[inside]]
+    if environment.altlocs is not None:
+        altloc[~inside] = environment.altlocs[slot[~inside]]
     mate = np.arange(len(xyz)) >= len(xyz) - len(mates.xyz)
     tree = cKDTree(xyz, balanced_tree=False)
-    return AtomList(xyz, residue, slot, element, metal, mate, inside & ~mate, tree)
+    return AtomList(xyz, residue, slot, element, altloc, metal, mate, inside & ~mate, tree)

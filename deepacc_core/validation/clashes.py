@@ -44,6 +44,12 @@ class Overlaps(NamedTuple):
     distance: Floats
     overlap: Floats
 
+    def take(self, rows: np.ndarray) -> Overlaps:
+        """The pairs that an index array or a mask picks."""
+        return Overlaps(
+            self.first[rows], self.second[rows], self.distance[rows], self.overlap[rows]
+        )
+
 
 def find_overlaps(subject: Subject, least: float = LEAST_OVERLAP) -> Overlaps:
     """The pairs of different residues that overlap by `least` Å, and are over three bonds apart."""
@@ -51,6 +57,9 @@ def find_overlaps(subject: Subject, least: float = LEAST_OVERLAP) -> Overlaps:
     first, second = atoms.tree.query_pairs(2 * TETRAHEDRAL_CARBON - least, output_type="ndarray").T
     own = atoms.own
     apart = own[first] & ~(own[second] & (atoms.residue[first] == atoms.residue[second]))
+    # Different conformers never meet, and labels need not agree across a crystal contact.
+    ours, theirs = atoms.altloc[first], atoms.altloc[second]
+    apart &= (ours == "") | (theirs == "") | (ours == theirs) & ~atoms.mate[second]
     first, second = first[apart], second[apart]
     bonds = _bonds_apart(subject, first, second)
     first, second, bonds = first[bonds > 3], second[bonds > 3], bonds[bonds > 3]
@@ -58,9 +67,9 @@ def find_overlaps(subject: Subject, least: float = LEAST_OVERLAP) -> Overlaps:
     overlap = (
         _contact_distances(subject, first, second) - distance - FOUR_BONDS_APART * (bonds == 4)
     )
-    close = Overlaps(*(each[overlap >= least] for each in (first, second, distance, overlap)))
+    close = Overlaps(first, second, distance, overlap).take(overlap >= least)
     kept = ~_at_covalent_link(subject, close) & ~_with_own_chain(subject, close)
-    return Overlaps(*(column[kept] for column in close))
+    return close.take(kept)
 
 
 def check_clashes(subject: Subject) -> Iterator[Reason]:
@@ -72,7 +81,7 @@ def check_clashes(subject: Subject) -> Iterator[Reason]:
     order = np.argsort(atoms.residue[culprit], kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(atoms.residue[culprit[order]])) + 1):
         index = int(atoms.residue[culprit[rows[0]]])
-        partners, pairs = describe_contacts(subject, Overlaps(*(column[rows] for column in blamed)))
+        partners, pairs = describe_contacts(subject, blamed.take(rows))
         text = f"{subject.name(index)} clashes with {partners}"
         excess = np.linalg.norm(blamed.overlap[rows] - HARMLESS_OVERLAP) / SERIOUS_OVERLAP
         severity = tapered(float(excess))
@@ -182,9 +191,11 @@ def blamed_overlaps(subject: Subject) -> Overlaps:
     load[1::2] += 0.5 + 0.15 * rarity
     rank = load.argsort(kind="stable").argsort()
     theirs = (atoms.residue[second] >= 0) & (rank[groups[second] % len(rank)] > rank[groups[first]])
-    swapped = np.where(theirs, second, first), np.where(theirs, first, second), *overlaps[2:]
+    swapped = Overlaps(
+        np.where(theirs, second, first), np.where(theirs, first, second), *overlaps[2:]
+    )
     # A contact with a mate is found from both sides, so the innocent side's can go.
-    return Overlaps(*(column[~(theirs & atoms.mate[second])] for column in swapped))
+    return swapped.take(~(theirs & atoms.mate[second]))
 
 
 def _atom_name(subject: Subject, atom: int) -> str:

@@ -21,7 +21,7 @@ _SELENIUM = ("MSE", "SEC")
 def with_next_atoms(subject: Subject) -> Floats:
     """(L, 16, 3): each residue's atoms, then the next one's N and CA; NaN at a chain's end."""
     following = np.roll(subject.xyz[:, [N, CA]], -1, 0)
-    following[~subject.bonded] = np.nan
+    following[~subject.bonded | subject.spliced] = np.nan
     return np.concatenate([subject.xyz, following], 1)
 
 

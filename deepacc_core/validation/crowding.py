@@ -33,10 +33,12 @@ NEIGHBOURS, FURTHEST = 6, 4.3  # of a rotamer's atom; Å
 def side_chain_contacts(subject: Subject) -> Overlaps:
     """Touching pairs whose first atom is beyond a Cβ; a pair of two such is listed both ways."""
     atoms, (first, second, distance, overlap) = subject.atoms, find_overlaps(subject, TOUCHING)
-    both = np.r_[first, second], np.r_[second, first], np.tile(distance, 2), np.tile(overlap, 2)
-    kept = atoms.own[both[0]] & (atoms.slot[both[0]] > CB)
-    kept &= atoms.residue[both[0]] != atoms.residue[both[1]]  # its own copy, across an axis
-    return Overlaps(*(column[kept] for column in both))
+    both = Overlaps(
+        np.r_[first, second], np.r_[second, first], np.tile(distance, 2), np.tile(overlap, 2)
+    )
+    kept = atoms.own[both.first] & (atoms.slot[both.first] > CB)
+    kept &= atoms.residue[both.first] != atoms.residue[both.second]  # its own copy, across an axis
+    return both.take(kept)
 
 
 def squeezed_residues(subject: Subject, contacts: Overlaps) -> Indices:
@@ -111,11 +113,11 @@ def check_crowding(
     if not len(residues):
         return
     log_odds = detector("crowding").log_odds(crowding_features(subject, contacts, residues))
-    tight = Overlaps(*(column[contacts.overlap > SQUEEZED] for column in contacts))
+    tight = contacts.take(contacts.overlap > SQUEEZED)
     for row in np.flatnonzero(log_odds > LISTED_LOG_ODDS):
         index = int(residues[row])
         own = subject.atoms.residue[tight.first] == index
-        partners, pairs = describe_contacts(subject, Overlaps(*(column[own] for column in tight)))
+        partners, pairs = describe_contacts(subject, tight.take(own))
         verdict = "is probably" if log_odds[row] > 0 else "may be"
         text = f"{subject.name(index)} {verdict} in the wrong rotamer"
         if index in clashing:

@@ -79,7 +79,7 @@ def check_flips(subject: Subject, density: Density | None = None) -> Iterator[Re
     if not len(peptides):
         return
     from_geometry = detector("flips").log_odds(flip_features(subject, peptides))
-    from_density = np.zeros(len(peptides))
+    from_density: Floats = np.zeros(len(peptides))
     if density is not None:
         from_density = _density_log_odds(subject, peptides, density)
     log_odds = np.full(len(subject) + 1, -np.inf)

@@ -19,7 +19,8 @@ def check_gaps(subject: Subject) -> Iterator[Reason]:
     """Missing residues are ordinary and minor; ends that those residues could not join are not."""
     chains = subject.protein.chain_index
     left_out = {(residue.chain, residue.number) for residue, _ in subject.protein.left_out}
-    for index in np.flatnonzero(~subject.bonded[:-1] & (chains[:-1] == chains[1:])).tolist():
+    open_after = ~subject.bonded & ~subject.spliced
+    for index in np.flatnonzero(open_after[:-1] & (chains[:-1] == chains[1:])).tolist():
         before, after = subject.residues[index : index + 2]
         missing = after.number - before.number - 1
         between = f"between {subject.name(index)} and {subject.name(index + 1)}"

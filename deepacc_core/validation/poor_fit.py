@@ -36,7 +36,8 @@ def check_density_fit(subject: Subject, fit: DensityFit) -> Iterator[Reason]:
         yield Reason("density", tuple(stretch), text, tapered(size))
 
     side_loss = _losses(fit.side_chain, SIDE_CHAIN_LOSS) * (loss == 0)
-    ceilings = np.where(subject.is_one_of(OFTEN_DISORDERED), 0.7, 1.5)
+    mobile = subject.is_one_of(OFTEN_DISORDERED) | (subject.altlocs != "").any(1)
+    ceilings = np.where(mobile, 0.7, 1.5)
     for index in np.flatnonzero(side_loss).tolist():
         measured = _correlations(fit.side_chain, range(index, index + 1))
         text = f"the side chain of {subject.name(index)} fits the density poorly ({measured})"
@@ -48,8 +49,8 @@ def _losses(correlations: Floats, least: float) -> Floats:
     """(L): the share of the median correlation that each residue lacks; 0 unless it stands out."""
     if np.isnan(correlations).all():
         return np.zeros(len(correlations))
-    median = max(np.nanmedian(correlations), 0.1)
-    spread = 1.48 * np.nanmedian(np.abs(correlations - median))
+    median = max(float(np.nanmedian(correlations)), 0.1)
+    spread = 1.48 * float(np.nanmedian(np.abs(correlations - median)))
     lack = median - correlations
     return np.where(lack > max(least * median, LEAST_DEVIATIONS * spread), lack / median, 0)
 

@@ -39,7 +39,9 @@ def register_shifts(
 
 
 def check_register(subject: Subject, density: Density | None = None) -> Iterator[Reason]:
-    sources = {"the backbone's shape": np.asarray(scoring.sequence_log_odds(subject.protein))}
+    sources: dict[str, Floats] = {
+        "the backbone's shape": scoring.sequence_log_odds(subject.protein)
+    }
     if density is not None:
         weight = np.interp(density.resolution or np.inf, *DENSITY_WEIGHTS)
         sources["the density"] = weight * side_chain_scores(subject, density)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -25,7 +26,7 @@ LINE = 0.135  # inches
 LINE_LETTERS, MOST_LINES = 104, 5  # of a finding's reasons
 STRETCH_ABOVE = 0.85  # the mean lDDT from which the ordinary scale leaves the map blank
 SERIOUS_COLOUR, MINOR_COLOUR, FAINT = "#b5281a", "#b8791f", "0.4"
-_STYLE = {"font.size": 7.5, "axes.titlesize": 8.5, "pdf.fonttype": 42}
+_STYLE: dict[Any, Any] = {"font.size": 7.5, "axes.titlesize": 8.5, "pdf.fonttype": 42}
 
 
 def report_files(folder: PathLike) -> list[tuple[Path, FileKind]]:

@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..amino_acids import ALPHABET, CA, CB, SLOT_NAMES, type_indices
+from ..amino_acids import ALPHABET, CA, CB, SLOT_NAMES, C, N, type_indices
 from ..molecule.environment import NO_MATES, Mates
 from ..molecule.geometry import backbone_torsions, peptide_bonds, side_chain_torsions
 from ..molecule.protein import Protein
-from .atoms import AtomList, list_atoms
+from .atoms import AtomList, list_atoms, slot_altlocs
 from .types import AtomPair
 
 
@@ -19,6 +19,7 @@ class Subject:
     """All chains' residues (L) in one row.
 
     `bonded` says which are bonded to the next, and `piece` numbers the unbroken pieces of chain.
+    A `spliced` residue and the next come from different conformers, so their link is not judged.
     """
 
     def __init__(self, protein: Protein, mates: Mates = NO_MATES) -> None:
@@ -28,6 +29,10 @@ class Subject:
         self.bonded = np.append(peptide_bonds(self.xyz), False)
         self.piece = np.cumsum(~self.bonded) - ~self.bonded
         self.torsions = backbone_torsions(self.xyz)
+        self.altlocs = slot_altlocs(protein)
+        carbon, nitrogen = self.altlocs[:, C], np.roll(self.altlocs[:, N], -1)
+        self.spliced = (carbon != nitrogen) & (carbon != "") & (nitrogen != "")
+        self.torsions[self.spliced, 1:] = self.torsions[np.roll(self.spliced, 1), 0] = np.nan
         self.chi = side_chain_torsions(self.types, self.xyz)
 
     def __len__(self) -> int:

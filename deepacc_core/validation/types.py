@@ -123,7 +123,8 @@ class Validation:
             tracks["Backbone fit"] = (1 - self.backbone_fit / good) / 0.5
             tracks["Side-chain fit"] = (1 - self.side_chain_fit / good) / 0.7
         if np.isfinite(self.b_factors).any():
-            tracks["B-factor"] = (self.b_factors / max(np.nanmedian(self.b_factors), 1) - 0.8) / 2
+            usual = max(float(np.nanmedian(self.b_factors)), 1)
+            tracks["B-factor"] = (self.b_factors / usual - 0.8) / 2
         return {name: np.clip(values, 0, 1) for name, values in tracks.items()}
 
     def to_message(self) -> dict[str, Any]:

@@ -156,6 +156,17 @@ def test_the_atoms_of_an_incomplete_neighbour_are_no_clash(sound):
     assert (39,) not in places(check_clashes(subject))
 
 
+@pytest.mark.parametrize(("labels", "clashing"), [("AB", False), ("AA", True), (["A", ""], True)])
+def test_different_conformers_do_not_clash(sound, labels, clashing):
+    chain = sound.protein.chains[0]
+    xyz, altlocs = chain.xyz.copy(), np.zeros((99, 14), "U1")
+    xyz[LYSINE, 8] = beyond(sound, PHENYLALANINE, 10, 2.0)
+    altlocs[LYSINE, CB:], altlocs[PHENYLALANINE, CB:] = labels
+    subject = Subject(replace(sound.protein, chains=(replace(chain, xyz=xyz, altlocs=altlocs),)))
+    pairs = {frozenset(pair.residues) for reason in check_clashes(subject) for pair in reason.pairs}
+    assert (frozenset([LYSINE, PHENYLALANINE]) in pairs) == clashing
+
+
 def test_a_symmetry_mate_is_named(sound):
     point = beyond(sound, PHENYLALANINE, 10, 2.2)[None]
     subject = Subject(sound.protein, Mates(point, np.array([LYSINE]), np.array([CB])))

@@ -79,7 +79,9 @@ def _covalent(code: str, xyz: Floats) -> tuple[Any, ...]:
     for a, b in combinations(present, 2):
         bonded[a, b] = bonded[b, a] = np.nanmedian(length(xyz[:, a] - xyz[:, b])) < LONGEST_BOND
     bonds = [(a, b) for a, b in np.argwhere(np.triu(bonded)).tolist() if a < ATOM_SLOTS]
-    angles = [(a, b, c) for b in present for a, c in combinations(np.flatnonzero(bonded[b]), 2)]
+    angles = [
+        (a, b, c) for b in present for a, c in combinations(np.flatnonzero(bonded[b]).tolist(), 2)
+    ]
     return (
         *_terms(xyz, bonds, BOND_TERMS, lambda a, b: length(a - b), LEAST_BOND_SPREAD),
         *_terms(xyz, angles, ANGLE_TERMS, lambda *abc: np.degrees(angle(*abc)), LEAST_ANGLE_SPREAD),
@@ -98,7 +100,7 @@ def _chi_tables(kind: int, chi: Floats) -> tuple[Floats, Floats]:
     for step in range(max(count - 1, 1)):
         counts = np.zeros((CHI_BINS, CHI_BINS))
         np.add.at(counts, (cells[:, step], cells[:, step + 1]), 1)
-        density = sum(w * gaussian_filter(counts, blur, mode="wrap") for w, blur in CHI_BLURS)
+        density = np.sum([w * gaussian_filter(counts, b, mode="wrap") for w, b in CHI_BLURS], 0)
         tables[step] = np.log(density / density.sum(1 if step else None, keepdims=True) + 1e-12)
     every_type = np.broadcast_to(tables, (kind + 1, *tables.shape))
     densities = chi_log_densities(every_type, np.full(len(chi), kind), chi)
@@ -115,7 +117,8 @@ def _rotamers(code: str, xyz: Floats) -> Floats:
     norms = (flat**2).sum(1)
     squares = (norms[:, None] + norms - 2 * flat @ flat.T) / max(count - CB - 1, 1)
     near, nearer = squares < ROTAMER_RADIUS**2, np.exp(-np.minimum(squares, 3) * 10)
-    free, chosen = np.ones(len(local), bool), []
+    free = np.ones(len(local), bool)
+    chosen: list[np.intp] = []
     while len(chosen) < MOST_ROTAMERS:
         centre = (nearer @ free).argmax()
         if near[centre, free].sum() < LEAST_ROTAMER_SHARE * len(local):

@@ -99,7 +99,7 @@ def plant_shifts(
         nearest = subject.xyz[along.round().astype(int), :CB]
         xyz[whole] = np.nan
         xyz[whole, :CB] = nearest + (alpha - nearest[:, CA])[:, None]
-        for index in whole:
+        for index in whole.tolist():
             xyz[index, CB:] = _roomiest_rotamer(subject.types[index], xyz, index)[CB:]
         taken[whole], slack[whole], slack[place] = True, 3 * tidying.slack, tidying.slack
         places.append(place)

@@ -133,7 +133,7 @@ def _distance_term(subject: Subject, rows: Indices, free: np.ndarray) -> Term:
     scatter = _scatter(first, free) - _scatter(second, free)
 
     def term(x: Floats) -> tuple[float, Floats]:
-        vectors = x.take(first, 0) - x.take(second, 0)
+        vectors = np.subtract(x.take(first, 0), x.take(second, 0))
         distances = length(vectors) + 1e-9
         miss = np.minimum(distances - ideal, ceiling)
         slopes = stiffness * miss
