@@ -27,9 +27,9 @@ def example_protein(example_path):
 
 @pytest.fixture
 def fake_predictor():
-    """Put a `FakeNetwork` in the place of `predict` and `predict_near`, in this process alone."""
+    """Put a `FakeNetwork` in the place of scoring.py's predictions, in this process alone."""
     fake = FakeNetwork()
-    names = [name for name in ("predict", "predict_near") if hasattr(scoring, name)]
+    names = "predict", "predict_near", "rescore"
     swaps = [(name, getattr(scoring, name), getattr(fake, name)) for name in names]
     for name, real, stand_in in swaps:
         _rebind(name, real, stand_in)

@@ -41,6 +41,9 @@ class FakeNetwork:
         self.calls.append(protein)
         return self.scores(protein)[residues]
 
+    def rescore(self, protein, earlier, model="standard", distogram=None, **options):
+        return self.predict(protein, model, distogram, **options)
+
     def predict(
         self,
         source,

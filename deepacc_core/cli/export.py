@@ -10,7 +10,7 @@ from ..atoms import assemble
 from ..errors import DeepaccError
 from ..export.formats import FORMATS, format_of
 from ..molecule.protein import Protein, describe_left_out
-from ..prediction import Prediction, npz
+from ..prediction import Prediction
 from ..scoring import predict
 from ..support.files import check_outputs, stem
 from ._shared import (
@@ -77,8 +77,13 @@ def run(args: argparse.Namespace) -> int:
 
 def _prediction(args: argparse.Namespace, protein: Protein) -> Prediction:
     if args.prediction:
-        return npz.load(args.prediction, protein, maps=False)
-    options = {"alone": args.alone, "with_confidence": args.with_confidence}
-    options = {name: value for name, value in options.items() if value}
+        return Prediction.load(args.prediction, protein, maps=False)
     with progress_bar() as progress:
-        return predict(protein, args.model, args.distogram, progress, **options)
+        return predict(
+            protein,
+            args.model,
+            args.distogram,
+            progress,
+            alone=args.alone,
+            with_confidence=args.with_confidence,
+        )

@@ -105,9 +105,14 @@ class PredictionJob:
         return _summary(protein.name, prediction, true_lddt, reused)
 
     def _predict(self, protein: Protein, progress: Progress) -> Prediction:
-        options = {"alone": self.alone, "with_confidence": self.with_confidence}
-        options = {name: value for name, value in options.items() if value}
-        return predict(protein, self.model, self.distogram, progress, **options)
+        return predict(
+            protein,
+            self.model,
+            self.distogram,
+            progress,
+            alone=self.alone,
+            with_confidence=self.with_confidence,
+        )
 
     def _stored(
         self, source: Path, protein: Protein, output: Path, notes: list[str], progress: Progress

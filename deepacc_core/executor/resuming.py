@@ -38,7 +38,7 @@ def earlier_scores(output: Path, stamps: dict[str, str], need_maps: bool) -> Pre
             same = {name for name, stamp in stamps.items() if str(arrays.get(name)) == stamp}
             enough = npz.has_maps(arrays) or not need_maps
             if enough and same >= {"protein_digest", "settings_digest"}:
-                return npz.from_arrays(npz.without_maps(arrays))
+                return Prediction.from_arrays(npz.without_maps(arrays))
     except DeepaccError:
         return None  # damaged, so there is nothing to lose
     if not same & {"source_digest", "protein_digest"}:

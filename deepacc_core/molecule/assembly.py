@@ -65,13 +65,18 @@ def assemble(name: str, atoms: AtomTable) -> Assembly:
     sites = [listed[index] for index in order.tolist()]
     slots, row_of_slot = slots[order], row_of_slot[order]
 
-    b_factors = atoms.b_factor and np.asarray(atoms.b_factor, np.float32)[row_of_slot[:, CA]]
+    b_factors = altlocs = None
+    if atoms.b_factor is not None:
+        b_factors = np.array([atoms.b_factor[row] for row in row_of_slot[:, CA]], np.float32)
+    if any(atoms.altloc):
+        altlocs = np.where(row_of_slot >= 0, np.array(atoms.altloc, "U1")[row_of_slot], "")
     chains = tuple(
         Chain(
             residues=tuple(site.residue for site in sites[part]),
             sequence="".join(site.code for site in sites[part]),
             xyz=slots[part],
-            b_factors=b_factors[part] if isinstance(b_factors, np.ndarray) else None,
+            b_factors=None if b_factors is None else b_factors[part],
+            altlocs=None if altlocs is None else altlocs[part],
         )
         for part in parts
     )
@@ -122,7 +127,7 @@ def _protein_chains(
 def _check_coordinates(
     name: str, atoms: AtomTable, sites: list[ResidueRows], row_of_slot: NDArray[np.int64]
 ) -> None:
-    usable = (np.abs(np.reshape(atoms.xyz, (-1, 3))) < LARGEST_COORDINATE).all(1)
+    usable = np.abs(np.reshape(atoms.xyz, (-1, 3))).max(1) < LARGEST_COORDINATE
     for index, slot in np.argwhere((row_of_slot >= 0) & ~usable[row_of_slot])[:1]:
         residue = sites[index].residue
         raise DeepaccError(

@@ -55,7 +55,8 @@ class Environment:
 
     `xyz` is (n, 3) in Å, `elements` are upper-case symbols, and `kinds` are LIGAND, METAL or
     NUCLEIC_ACID. Incomplete residues, and the further atoms of modified ones, count as LIGAND.
-    `residues` and `names` label each atom as its source did; both may be empty.
+    `residues` and `names` label each atom as its source did; both may be empty. `altlocs` (n) is as
+    in `Chain`.
     """
 
     xyz: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 3), np.float32))
@@ -65,6 +66,7 @@ class Environment:
     experimental: bool = False
     residues: tuple[Residue, ...] = ()
     names: tuple[str, ...] = ()
+    altlocs: NDArray[np.str_] | None = None
 
     def take(self, rows: ArrayLike) -> Environment:
         """The atoms that an index array or a mask picks, in the same crystal."""
@@ -77,6 +79,7 @@ class Environment:
             kinds=self.kinds[picked],
             residues=tuple(self.residues[row] for row in labelled),
             names=tuple(self.names[row] for row in labelled),
+            altlocs=None if self.altlocs is None else self.altlocs[picked],
         )
 
 

@@ -87,8 +87,8 @@ def _gathering_shifts(
     xyz: Floats, piece: NDArray[np.int64], alpha: NDArray[np.bool_], axes: Floats
 ) -> Floats:
     """What takes each piece to its image nearest the protein, gathered from the largest down."""
-    centres = np.stack([np.bincount(piece, column) for column in xyz.T], 1)
-    centres /= np.bincount(piece)[:, None]
+    sums = np.stack([np.bincount(piece, column) for column in xyz.T], 1)
+    centres = sums / np.bincount(piece)[:, None]
     sizes = np.bincount(piece, alpha)
     middle, placed = centres[sizes.argmax()], 0.0
     shifts = np.zeros_like(centres)

@@ -30,13 +30,15 @@ class Chain:
 
     `xyz` is (L, 14, 3) in Å, in the order of `amino_acids.ATOM_NAMES`, NaN where an atom is
     absent. `sequence` holds the parent of a modified residue, and X where there is none.
-    `b_factors` (L) is each Cα's B-factor column, where the source has one.
+    `b_factors` (L) is each Cα's B-factor column, where the source has one. `altlocs` (L, 14)
+    labels the conformer that each atom is from, "" for none, where the source has any.
     """
 
     residues: tuple[Residue, ...]
     sequence: str
     xyz: NDArray[np.float32]
     b_factors: NDArray[np.float32] | None = None
+    altlocs: NDArray[np.str_] | None = None
 
     def __len__(self) -> int:
         return len(self.residues)
@@ -49,6 +51,7 @@ class Chain:
             sequence="".join(self.sequence[index] for index in picked),
             xyz=self.xyz[picked],
             b_factors=None if self.b_factors is None else self.b_factors[picked],
+            altlocs=None if self.altlocs is None else self.altlocs[picked],
         )
 
 

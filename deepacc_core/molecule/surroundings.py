@@ -34,6 +34,7 @@ def collect_environment(
     kinds = np.where(np.isin(elements, list(METALS)), METAL, [kind for *_, kind in found])
     crystal = None if atoms.crystal is None or atoms.crystal.is_placeholder else atoms.crystal
     in_crystal = crystal is not None and crystal.has_symmetry
+    altlocs = [atoms.altloc[row] for row in rows.tolist()]
     environment = Environment(
         xyz=np.reshape(atoms.xyz, (-1, 3))[rows].astype(np.float32),
         elements=elements,
@@ -42,6 +43,7 @@ def collect_environment(
         experimental=in_crystal if atoms.experimental is None else atoms.experimental,
         residues=tuple(site.residue for site, *_ in found),
         names=tuple(atoms.name[row] for row in rows.tolist()),
+        altlocs=np.array(altlocs, "U1") if any(altlocs) else None,
     )
     kept = ~np.isin(elements, ["", *HYDROGENS])
     kept &= (np.abs(environment.xyz) < LARGEST_COORDINATE).all(1)

@@ -1,6 +1,7 @@
 """What a network says about a protein, and its files. Needs numpy alone."""
 
 from .maps import Maps
-from .types import ChainPrediction, InterfacePrediction, Prediction
+from .parts import ChainPrediction, InterfacePrediction
+from .types import Prediction
 
 __all__ = ["ChainPrediction", "InterfacePrediction", "Maps", "Prediction"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,10 @@ from ..molecule.protein import Chain, Protein, consecutive_slices
 from ..molecule.residue_names import PARENTS
 from ..support.progress import Progress
 from .maps import Drawn, Maps
-from .types import ChainPrediction, Prediction
+from .parts import ChainPrediction
+
+if TYPE_CHECKING:
+    from .types import Prediction
 
 UNNAMED = "UNK"  # every residue of a DeepAccNet file
 

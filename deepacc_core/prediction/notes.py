@@ -9,7 +9,7 @@ import numpy as np
 from ..amino_acids import SLOT_ELEMENTS, C, N, type_indices
 from ..molecule.neighbours import close_pairs
 from ..molecule.protein import Protein
-from .types import InterfacePrediction
+from .parts import InterfacePrediction
 
 OVERLAP = 2.2  # Å between heavy atoms
 FEWEST_CLASHES, MOST_NAMED = 3, 4

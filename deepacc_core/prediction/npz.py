@@ -6,20 +6,23 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import DeepaccError
-from ..molecule.protein import LeftOut, Protein, Residue, consecutive_slices
+from ..molecule.protein import LeftOut, Residue, consecutive_slices
 from ..support.files import PathLike, atomic_path
 from ..support.limits import MAX_PAIRS
 from ..support.progress import Progress, silent, stage
 from .estogram import BINS
-from .fitting import UNNAMED, MismatchError, fit_prediction
+from .fitting import UNNAMED
 from .maps import Drawn, Maps
-from .types import ChainPrediction, InterfacePrediction, Prediction
+from .parts import ChainPrediction, InterfacePrediction
+
+if TYPE_CHECKING:
+    from .types import Prediction
 
 FORMAT_VERSION = 2
 _MAX_BYTES = 34 * MAX_PAIRS
@@ -97,11 +100,6 @@ def _map_arrays(prediction: Prediction, progress: Progress) -> dict[str, NDArray
     return arrays
 
 
-def save(prediction: Prediction, path: PathLike, maps: bool = True, **notes: str) -> None:
-    """Write a prediction, and any `notes` as further text arrays."""
-    write_npz(path, to_arrays(prediction, maps) | notes)
-
-
 def write_npz(path: PathLike, arrays: Mapping[str, Any]) -> None:
     """Write atomically, and uncompressed: deflating an estogram takes longer than predicting it."""
     with atomic_path(path) as temporary, temporary.open("wb") as file:
@@ -125,27 +123,8 @@ def open_npz(path: PathLike) -> Iterator[Arrays]:
         raise DeepaccError(f"{path}: cannot be used: {error.args[0]}") from error
 
 
-def load(path: PathLike, protein: Protein | None = None, maps: bool = True) -> Prediction:
-    """Read a prediction, or its scores alone. With `protein`, pass it through `fit_prediction`."""
-    with open_npz(path) as arrays:
-        if maps and "lddt" in arrays and not has_maps(arrays):
-            raise ValueError("it holds scores only, with no estogram")
-        try:
-            return from_arrays(arrays if maps else without_maps(arrays), protein)
-        except MismatchError as error:
-            raise ValueError(str(error)) from error
-
-
-def from_arrays(arrays: Arrays, protein: Protein | None = None) -> Prediction:
-    """The inverse of `to_arrays`. Raises ValueError or KeyError for arrays that do not fit.
-
-    A map that the arrays lack is not `drawn`, and raises DeepaccError if it is read.
-    """
-    prediction = _prediction(arrays)
-    return prediction if protein is None else fit_prediction(prediction, protein)
-
-
-def _prediction(arrays: Arrays) -> Prediction:
+def prediction_fields(arrays: Arrays) -> dict[str, Any]:
+    """The arguments of `Prediction`. Raises ValueError or KeyError for arrays that do not fit."""
     lddt = np.asarray(arrays["lddt"], np.float32)
     if lddt.ndim != 1 or not lddt.size or not ((lddt >= 0) & (lddt <= 1.001)).all():
         raise ValueError("its lddt is not a list of scores from 0 to 1")
@@ -164,16 +143,16 @@ def _prediction(arrays: Arrays) -> Prediction:
     reasons = arrays["left_out_reason"].tolist()
     left_out = tuple(map(LeftOut, _residues("left_out", arrays), reasons))
     interfaces = tuple(_interfaces(arrays, lengths))
-    return Prediction(
-        model=str(arrays["model"]),
-        chains=tuple(chains),
-        left_out=left_out,
-        interfaces=interfaces,
-        interface_lddt=float(arrays["interface_lddt"]) if interfaces else None,
-        plddt=np.asarray(arrays["plddt"], np.float32) if "plddt" in arrays else None,
-        notes=tuple(map(str, arrays.get("notes", ()))),
-        fingerprint=str(arrays.get("fingerprint", "")),
-    )
+    return {
+        "model": str(arrays["model"]),
+        "chains": tuple(chains),
+        "left_out": left_out,
+        "interfaces": interfaces,
+        "interface_lddt": float(arrays["interface_lddt"]) if interfaces else None,
+        "plddt": np.asarray(arrays["plddt"], np.float32) if "plddt" in arrays else None,
+        "notes": tuple(map(str, arrays.get("notes", ()))),
+        "fingerprint": str(arrays.get("fingerprint", "")),
+    }
 
 
 def _interfaces(arrays: Arrays, lengths: list[int]) -> Iterator[InterfacePrediction]:
@@ -187,11 +166,11 @@ def _interfaces(arrays: Arrays, lengths: list[int]) -> Iterator[InterfacePredict
         yield InterfacePrediction((first, second), float(lddt), maps)
 
 
-def _from_deepaccnet(arrays: Arrays, lddt: NDArray[np.float32]) -> Prediction:
+def _from_deepaccnet(arrays: Arrays, lddt: NDArray[np.float32]) -> dict[str, Any]:
     """DeepAccNet names no residues, and treats a complex as one chain."""
     residues = tuple(Residue("A", number, "", UNNAMED) for number in range(1, len(lddt) + 1))
     chain = ChainPrediction(residues, lddt, _maps(arrays, "", len(lddt), len(lddt)))
-    return Prediction("DeepAccNet", (chain,))
+    return {"model": "DeepAccNet", "chains": (chain,)}
 
 
 def _maps(arrays: Arrays, suffix: str, length: int, columns: int) -> Maps:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..molecule.geometry import peptide_bonds
 from ..molecule.protein import Protein, Residue, consecutive_slices
-from .types import ChainPrediction
+from .parts import ChainPrediction
 
 SOUND_LDDT = 0.75  # a residue whose smoothed lDDT reaches this is never marked
 LONG_RANGE = 13  # closer partners would flatter helices, whose own contacts are always right

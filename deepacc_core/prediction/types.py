@@ -11,32 +11,9 @@ from numpy.typing import NDArray
 from ..molecule.protein import LeftOut, Protein, Residue, consecutive_slices
 from ..support.files import PathLike
 from ..support.progress import Progress, silent, stage
-from .maps import Mapped, Maps
-
-
-@dataclass(frozen=True, eq=False)
-class ChainPrediction(Mapped):
-    """Cβ lDDT (L), estogram (15, L, L) and 15 Å mask (L, L) of one chain."""
-
-    residues: tuple[Residue, ...]
-    lddt: NDArray[np.float32]
-    maps: Maps
-
-    def __len__(self) -> int:
-        return len(self.residues)
-
-
-@dataclass(frozen=True, eq=False)
-class InterfacePrediction(Mapped):
-    """Two chains that touch: their places in `Prediction.chains`, in ascending order.
-
-    `lddt` is the mean credit of their pairs within 15 Å in the model or the truth. The maps have a
-    row for each residue of the first chain, and a column for each of the second.
-    """
-
-    chains: tuple[int, int]
-    lddt: float
-    maps: Maps
+from .fitting import MismatchError, fit_prediction
+from .npz import Arrays, has_maps, open_npz, prediction_fields, to_arrays, without_maps, write_npz
+from .parts import ChainPrediction, InterfacePrediction
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,16 +70,30 @@ class Prediction:
 
     def save(self, path: PathLike) -> None:
         """Write an npz file, atomically."""
-        from .npz import save
-
-        save(self, path)
+        write_npz(path, to_arrays(self))
 
     @staticmethod
-    def load(path: PathLike, protein: Protein | None = None) -> Prediction:
-        """Read an npz file of deepacc's or DeepAccNet's; with `protein`, check that it fits."""
-        from .npz import load
+    def load(path: PathLike, protein: Protein | None = None, maps: bool = True) -> Prediction:
+        """Read an npz file of deepacc's or DeepAccNet's; with `protein`, check that it fits.
 
-        return load(path, protein)
+        Without `maps`, only the scores are read, so a file that has no maps will do.
+        """
+        with open_npz(path) as arrays:
+            if maps and "lddt" in arrays and not has_maps(arrays):
+                raise ValueError("it holds scores only, with no estogram")
+            try:
+                return Prediction.from_arrays(arrays if maps else without_maps(arrays), protein)
+            except MismatchError as error:
+                raise ValueError(str(error)) from error
+
+    @staticmethod
+    def from_arrays(arrays: Arrays, protein: Protein | None = None) -> Prediction:
+        """The inverse of `npz.to_arrays`; with `protein`, passed through `fit_prediction`.
+
+        A map that the arrays lack is not `drawn`, and raises DeepaccError if it is read.
+        """
+        prediction = Prediction(**prediction_fields(arrays))
+        return prediction if protein is None else fit_prediction(prediction, protein)
 
 
 def block_map(

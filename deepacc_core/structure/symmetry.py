@@ -49,7 +49,8 @@ def symmetry_mates(protein: Protein, reach: float) -> Mates:
     reach = max(reach, CONTACT)
     images, source = _images(points, points[:own], crystal, operations, reach)
     gaps = _least_distances(points[:own], images, reach)
-    images, source, gaps = (column[gaps < reach] for column in (images, source, gaps))
+    near = gaps < reach
+    images, source, gaps = images[near], source[near], gaps[near]
 
     touching = np.flatnonzero(gaps < CONTACT)
     rows, atoms, apart = close_pairs(images[touching], points, CONTACT)

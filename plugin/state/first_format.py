@@ -11,7 +11,7 @@ import numpy as np
 from deepacc_core.errors import DeepaccError
 from deepacc_core.molecule.atom_table import AtomTable
 from deepacc_core.molecule.protein import Protein, consecutive_slices
-from deepacc_core.prediction.npz import from_arrays
+from deepacc_core.prediction import Prediction
 from deepacc_core.worker.messages import Message
 from deepacc_core.worker.predictions import pack
 
@@ -51,7 +51,7 @@ def _record(saved: Message, structure: Structure) -> Message:
     reading = AtomReading(saved["name"], atoms)
     return saved | reading.message() | {
         "scorer": Scorer(*saved["source"])._asdict(),
-        "scores": pack(from_arrays(saved["prediction"], reading.protein), maps=True),
+        "scores": pack(Prediction.from_arrays(saved["prediction"], reading.protein), maps=True),
         "truth": saved["truth"] and _truth(reading.protein, *saved["truth"]),
     }  # fmt: skip
 

@@ -59,7 +59,11 @@ def test_only_the_major_conformer_is_kept_within_and_between_ligands(atom_lines,
         hetero("C1", "TWO", 103, 11, "B", 0.6),
         hetero("C1", "FAR", 104, 30, "B", 0.2),
     ]
-    assert read_protein(write(atom_lines() + others)).environment.xyz[:, 0].tolist() == [5, 11, 30]
+    lines = [line[:16] + "C" + line[17:] if "CB  PRO" in line else line for line in atom_lines()]
+    protein = read_protein(write(lines + others))
+    assert protein.environment.xyz[:, 0].tolist() == [5, 11, 30]
+    assert protein.environment.altlocs.tolist() == ["B"] * 3
+    assert protein.chains[0].take([0]).altlocs.tolist() == [[""] * 4 + ["C"] + [""] * 9]
 
 
 @pytest.mark.parametrize("suffix", ["pdb", "cif"])
