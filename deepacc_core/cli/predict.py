@@ -29,6 +29,7 @@ from ._shared import (
 
 if TYPE_CHECKING:
     from ..executor.batch_prediction import FileResult, ModelSummary, PredictionJob
+    from ..molecule.protein import Protein
 
 MOST_LISTED = 12  # chains or interfaces on one line
 
@@ -86,7 +87,6 @@ def run(args: argparse.Namespace) -> int:
 def _job(args: argparse.Namespace, inputs: list[Input]) -> PredictionJob:
     """Check once, before any work, what would otherwise fail for every file or at the very end."""
     from ..executor.batch_prediction import PredictionJob
-    from ..structure import read_protein
 
     _check_outputs(args, inputs)
     model = resolve_model(args.model)
@@ -101,7 +101,7 @@ def _job(args: argparse.Namespace, inputs: list[Input]) -> PredictionJob:
         folder=args.output and args.output.absolute(),
         model=model,
         distogram=distogram,
-        reference=args.reference and read_protein(args.reference),
+        reference=args.reference and _reference(args.reference),
         maps=not args.scores_only,
         plot=args.plot,
         all_models=args.all_models,
@@ -110,6 +110,15 @@ def _job(args: argparse.Namespace, inputs: list[Input]) -> PredictionJob:
         taken=frozenset(name for name in names if re.search(r"_model\d+$", name)),
         **options,
     )
+
+
+def _reference(path: Path) -> Protein:
+    from ..structure import model_protein, read_structure
+
+    structure = read_structure(path)
+    if len(structure) > 1:
+        warn(f"{path}: the reference is model 1 of {len(structure)}")
+    return model_protein(path, structure, 1)
 
 
 def _check_outputs(args: argparse.Namespace, inputs: list[Input]) -> None:
