@@ -53,6 +53,7 @@ def load_copies(name: str) -> None:
         cmd.copy_to(name, "copy", rename="ID", quiet=1)
         cmd.delete("copy")
     cmd.alter(name, "rank = ID = index")
+    cmd.set_symmetry(name, 1, 1, 1, 90, 90, 90, "P 1")
 
 
 def nudge_and_wait(name: str, index: int) -> None:

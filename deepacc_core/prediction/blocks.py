@@ -57,7 +57,8 @@ class BlockMap:
             for k, chain in enumerate(comparison.chains)
         }
         for interface in comparison.interfaces:
-            blocks[interface.chains] = interface.error_map().astype(np.float16)
+            if interface.chains not in blocks:  # two subunits may share one of the model's chains
+                blocks[interface.chains] = interface.error_map().astype(np.float16)
         return cls(chain_starts(len(chain.model) for chain in comparison.chains), blocks)
 
     def locate(self, first: int, second: int) -> tuple[ChainPair, int, int]:

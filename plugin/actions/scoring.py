@@ -58,14 +58,14 @@ def scored(
 def follow_edit(workspace: Workspace, structure: Structure) -> Steps[None]:
     """Score an edited structure again, quietly. It may well go on moving meanwhile."""
     record = workspace.record(structure)
-    reading, earlier = workspace.read(structure, fade=False), record.analysis
+    reading, earlier = workspace.read(structure, fade=False, quickly=True), record.analysis
     if not (earlier and earlier.stale):
         return
     analysis = yield from _score(workspace, reading, earlier.scorer, earlier, edited=True)
     if record.analysis is not earlier or not earlier.stale or not structure.exists:
         return
     record.analysis, analysis.stale = analysis, True
-    now = workspace.read(structure, fade=False)
+    now = workspace.read(structure, fade=False, quickly=True)
     if analysis.stale and now.residues == reading.residues:
         record.paint.apply(now.per_atom(analysis.lddt), PALETTES[workspace.palette], refresh=True)
 

@@ -67,8 +67,10 @@ class PymolStructure(Structure):
         self.everything = f"(byobject ?{anchor})"
         self._name = ""
         self._indices = np.zeros(0, np.int64)  # PyMOL's index of each row
+        self._serials: list[int] = []
         self._residues: list[tuple[str, int]] = []
-        self._swatch_indices: Sequence[int] = ()
+        self._swatch_indices: list[int] = []
+        self._swatch_codes: list[int] = []
         self._drawings: set[str] = set()
         self.find()
 
@@ -115,6 +117,7 @@ class PymolStructure(Structure):
             columns
         )
         self._indices, self._residues = np.array(index), list(zip(chain, resv, strict=True))
+        self._serials = serial[order].tolist()
         return AtomTable(
             chain, segi, resv, [text.lstrip("-0123456789") for text in resi], resn, name, alt, q,
             np.array(xyz, np.float32).T.copy(),
@@ -195,18 +198,27 @@ class PymolStructure(Structure):
     def swatches(self) -> Swatches:
         found: list[tuple[int, int, str, int]] = []
         cmd.iterate(self.everything, "add((index, ID, name, color))", space={"add": found.append})
+        serials = {index: serial for index, serial, *_ in found}
+        if list(map(serials.get, self._indices.tolist())) != self._serials:
+            self.atoms()  # PyMOL has sorted its atoms since they were read
         row_of = {index: row for row, index in enumerate(self._indices.tolist())}
-        self._swatch_indices = [atom[0] for atom in found]
+        self._swatch_indices, self._swatch_codes = ([atom[k] for atom in found] for k in (0, -1))
         return Swatches(
             [f"{serial} {name}" for _, serial, name, _ in found],
             np.array([row_of.get(index, -1) for index in self._swatch_indices], np.int64),
-            [atom[-1] for atom in found],
+            self._swatch_codes,
         )
 
+    @selection_kept()
     def set_colours(self, codes: Sequence[int], undoable: bool) -> None:
-        by_index = dict(zip(self._swatch_indices, codes, strict=True))
-        cmd.alter(self.everything, "color = codes[index]", space={"codes": by_index})
-        cmd.recolor(self.everything)
+        swatches = zip(self._swatch_indices, codes, self._swatch_codes, strict=True)
+        changed = {index: code for index, code, was in swatches if code != was}
+        # After an edit few colours change, and altering an atom is slow.
+        chosen = f"{self.anchor}_recoloured"
+        cmd.select_list(chosen, self.name, list(changed), mode="index")
+        cmd.alter(chosen, "color = codes[index]", space={"codes": changed})
+        cmd.recolor(chosen)
+        cmd.delete(chosen)
 
     def recoloured(self, code: int, rgb: int) -> int:
         return _TRUE_COLOUR | rgb

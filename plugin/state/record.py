@@ -43,14 +43,20 @@ class Record:
         self.file: str | None = None
         self.density: MapChoice | None = None
         self.validated = False
+        self._stamp: object = None
 
-    def read(self) -> AtomReading:
-        """The structure as it is now. The analysis is marked as stale, or as good again."""
+    def read(self, quickly: bool = False) -> AtomReading:
+        """The structure as it is now. The analysis is marked as stale, or as good again.
+
+        `quickly` takes the last reading unless atoms have moved, and so may miss a new name.
+        """
         if not self.structure.exists:
             raise DeepaccError("the structure has been deleted")
-        analysis = self.analysis
+        analysis, stamp = self.analysis, self.structure.stamp()
         try:
-            reading = self.reading = self._read()
+            known = self.reading if quickly and stamp == self._stamp else None
+            reading = self.reading = known or self._read()
+            self._stamp = stamp
         except DeepaccError:
             if analysis:
                 analysis.stale = True

@@ -73,13 +73,13 @@ class Workspace:
         self.viewer.inform(text)
         self.notice = Notice(text)
 
-    def read(self, structure: Structure, fade: bool = True) -> AtomReading:
+    def read(self, structure: Structure, fade: bool = True, quickly: bool = False) -> AtomReading:
         """The structure as it is now. Colours that no longer describe it `fade`."""
         record = self.record(structure)
         earlier, analysis = record.reading, record.analysis
         was_stale = analysis and analysis.stale
         try:
-            return record.read()
+            return record.read(quickly)
         finally:
             if analysis and structure.exists:
                 if analysis.stale != was_stale and (fade or was_stale):
