@@ -78,7 +78,7 @@ class Upkeep:
 
     def _fade_overdue(self) -> None:
         now = time.monotonic()
-        for record in self._workspace.records.values():
+        for record in list(self._workspace.records.values()):
             if not (record.analysis and record.analysis.stale):
                 self._stale_since.pop(record.analysis or record, None)
                 continue
@@ -86,6 +86,11 @@ class Upkeep:
             if since < math.inf and (now - since > _OVERDUE or not self.follows(record)):
                 self._stale_since[record.analysis] = math.inf
                 self._workspace.show_scores(record.structure)
+                self._workspace.changed()
+
+    def is_catching_up(self, record: Record) -> bool:
+        """Whether a stale structure's new scores are so near that the old ones may stay in view."""
+        return self.follows(record) and self._stale_since.get(record.analysis or record) != math.inf
 
     def follows(self, record: Record) -> bool:
         """Whether a stale structure is about to be scored again by itself."""

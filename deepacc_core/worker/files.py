@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from ..errors import DeepaccError
 from ..molecule.atom_table import AtomTable
 from ..molecule.protein import Protein
@@ -62,7 +60,7 @@ def _is_source(path: Path, protein: Protein) -> bool:
     with suppress(DeepaccError, OSError):
         own, saved = (_b_factors(each) for each in (protein, read_protein(path)))
         shared = own.keys() & saved.keys()
-        return bool(shared) and np.mean([abs(own[k] - saved[k]) < 0.011 for k in shared]) > 0.5
+        return sum(abs(own[key] - saved[key]) < 0.011 for key in shared) > len(shared) / 2
     return False
 
 

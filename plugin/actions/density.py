@@ -26,9 +26,11 @@ def chosen_map(
 ) -> MapChoice | None:
     """What the options name: an open map, a file or "none"; without `map`, the one in use."""
     if map is None:
-        given = {"resolution": resolution, "columns": columns}
-        changes = {name: value for name, value in given.items() if value is not None}
-        return record.density and record.density._replace(**changes)
+        if (known := record.density) is None:
+            return None
+        return known._replace(
+            resolution=resolution or known.resolution, columns=columns or known.columns
+        )
     if map in viewer.density_maps():
         return MapChoice(map, True, resolution)
     if map.lower() == NO_MAP:

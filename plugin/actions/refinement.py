@@ -139,13 +139,19 @@ def _withdraw(workspace: Workspace) -> None:
     """End the choice, and leave the model that is shown."""
     proposal, workspace.proposal = workspace.proposal, None
     if proposal and proposal.refined:
-        proposal.refined.draw_lines("start", np.zeros((0, 2, 3)), START, _START_RADIUS)
+        _erase_start(proposal.refined)
+
+
+def _erase_start(refined: Structure) -> None:
+    refined.draw_lines("start", np.zeros((0, 2, 3)), START, _START_RADIUS)
 
 
 def _return_to_start(workspace: Workspace, proposal: Proposal) -> None:
     refined, proposal.refined, proposal.shown = proposal.refined, None, 0
     workspace.make_current(proposal.original)
     if refined:
+        _erase_start(refined)
+        leave_finding(workspace, refined)
         refined.delete()
         proposal.original.set_shown(True)
     workspace.prune()

@@ -155,11 +155,15 @@ class Panel(QtWidgets.QWidget):
         kind = workspace.map if page.figure == "map" else None
         waits = bool(analysis and not analysis.has_maps and not self.upkeep.will_draw(analysis))
         self.map.draw.setVisible(waits)
-        drawn: tuple[object, ...] = (kind, workspace.palette, waits, analysis)
-        if analysis:
-            # Between an edit and its scores, which are a moment away, the figure stays as it is.
-            record = workspace.current and workspace.record(workspace.current)
-            if analysis.stale and self._drawn and record and self.upkeep.follows(record):
+        structure = workspace.current
+        drawn: tuple[object, ...] = (structure, kind, workspace.palette, waits, analysis)
+        if structure and analysis:
+            in_view = self._drawn[:2] == drawn[:2]
+            if (
+                analysis.stale
+                and in_view
+                and self.upkeep.is_catching_up(workspace.record(structure))
+            ):
                 return
             drawn += (analysis.stale, analysis.prediction, analysis.truth, analysis.validation)
         unchanged = len(drawn) == len(self._drawn) and all(map(_same, drawn, self._drawn))

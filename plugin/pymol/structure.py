@@ -202,7 +202,8 @@ class PymolStructure(Structure):
         if list(map(serials.get, self._indices.tolist())) != self._serials:
             self.atoms()  # PyMOL has sorted its atoms since they were read
         row_of = {index: row for row, index in enumerate(self._indices.tolist())}
-        self._swatch_indices, self._swatch_codes = ([atom[k] for atom in found] for k in (0, -1))
+        self._swatch_indices = [atom[0] for atom in found]
+        self._swatch_codes = [atom[3] for atom in found]
         return Swatches(
             [f"{serial} {name}" for _, serial, name, _ in found],
             np.array([row_of.get(index, -1) for index in self._swatch_indices], np.int64),

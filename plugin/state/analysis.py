@@ -56,7 +56,7 @@ class Truth(NamedTuple):
     @classmethod
     def from_message(cls, message: Message, starts: NDArray[np.int64]) -> Truth:
         errors = BlockMap(starts, {(i, j): block for i, j, block in message["errors"]})
-        return cls(**message | {"errors": errors})
+        return cls(message["reference"], message["lddt"], errors, message["summary"])
 
 
 class Analysis:

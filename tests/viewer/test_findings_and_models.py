@@ -64,10 +64,13 @@ def test_findings_follow_an_edit_and_are_kept_in_a_session(stage, damaged, tmp_p
     stage.idle_until(lambda: workspace.analysis is not first and workspace.analysis.validation)
     mended = workspace.analysis.validation
     assert mended.backbone_fit[23] > 0.9
-    stage.finish()
+    stage.run("next")
     stage.save_and_reopen(tmp_path)
     assert workspace.analysis.validation.findings == mended.findings
     assert workspace.record(workspace.current).density.name == str(tmp_path / "a.ccp4")
+    assert stage.has_drawing("density")
+    stage.run("next", number=0)
+    assert not stage.has_drawing("density")
 
 
 def refine_loop(stage, structure, **options):
