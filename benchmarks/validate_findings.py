@@ -22,7 +22,7 @@ ERRORS = {
     "rotamer clash": (planting.plant_clashes, {"clash", "crowding"}),
     "register shift": (planting.plant_shifts, {"register"}),
 }
-TIDYINGS = {"held": planting.HELD, "relaxed": planting.RELAXED}
+TIDYINGS = {"held": planting.HELD, "relaxed": planting.RELAXED, "forced": planting.FORCE_FIELD}
 
 
 def at(place, findings):

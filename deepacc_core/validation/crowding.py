@@ -21,10 +21,10 @@ from .subject import Subject
 from .torsions import rotamer_percentiles
 from .types import Reason
 
-LISTED_LOG_ODDS, SERIOUS_LOG_ODDS = -4.5, -3.5
+LISTED_LOG_ODDS, SERIOUS_LOG_ODDS = -4.5, -2.8
 GROSS_CLASH = 2.0  # a severity that explains the crowding of whatever the culprit runs into
 JUDGED_TYPES = "DEFHIKLMNQRTVWY"
-TOUCHING, SQUEEZED = -0.5, 0.1  # Å of overlap
+TOUCHING, SQUEEZED = -0.5, -0.1  # Å of overlap
 OVERLAP_LEVELS = (-0.5, -0.15, 0.1, 0.25)
 MOST_ROTAMERS, ANOTHER_PLACE = 14, 1.2  # of each type; Å that an atom moves in another rotamer
 NEIGHBOURS, FURTHEST = 6, 4.3  # of a rotamer's atom; Å

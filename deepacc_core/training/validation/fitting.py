@@ -22,7 +22,8 @@ from ...validation.detector import PRIOR, Detector
 from ...validation.flips import flip_features, flippable
 from ...validation.subject import Subject
 from .counting import crystal_files, save_arrays
-from .planting import Tidying, plant_clashes, plant_flips
+from .planting import plant_clashes, plant_flips
+from .regularising import Tidying
 
 HIDDEN, EPOCHS, BATCH = 64, 12, 512
 SPACING = 9.0  # Å between planted errors
@@ -47,7 +48,11 @@ def flip_examples(sound: Subject, random: np.random.Generator) -> Examples:
 
 def crowding_examples(sound: Subject, random: np.random.Generator) -> Examples:
     """As `flip_examples`, for the side chains that `squeezed_residues` picks."""
-    planted = plant_clashes(sound, random, _random_tidying(random), SPACING)
+    tidying = _random_tidying(random)
+    if random.random() < 0.6:  # a force field pushes atoms much further apart than restraints do
+        walls = np.exp(random.uniform(-2.8, -1.6)), random.uniform(-0.2, 0.1)
+        tidying = Tidying(random.uniform(0.5, 2), tidying.ramachandran, *walls)
+    planted = plant_clashes(sound, random, tidying, SPACING)
     for subject, label in ((sound, 0), (Subject(planted.protein, sound.mates), 1)):
         contacts = side_chain_contacts(subject)
         residues = squeezed_residues(subject, contacts)

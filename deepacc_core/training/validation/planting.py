@@ -14,21 +14,15 @@ from ...molecule.protein import Protein
 from ...validation.flips import flippable
 from ...validation.reference import reference
 from ...validation.subject import Subject
-from .regularising import regularise, with_xyz
+from .regularising import Tidying, regularise, with_xyz
 
 CLASH = 2.2  # Å
 RAMP = 3  # residues at each end of a shifted stretch, which take up the slack
 SHORTEST_SHIFT, LONGEST_SHIFT = 8, 16  # residues, without the ramps
 
 
-class Tidying(NamedTuple):
-    """How an error is regularised: see `regularise`."""
-
-    slack: float
-    ramachandran: float
-
-
 HELD, RELAXED = Tidying(0.3, 0.0), Tidying(0.8, 2.0)
+FORCE_FIELD = Tidying(1.0, 2.0, contact=0.1, free_overlap=0.0)
 
 
 class Planted(NamedTuple):
@@ -156,4 +150,4 @@ def _tidied(
         touching = centres.query(atoms.xyz[atoms.own], distance_upper_bound=3.2)[0] < np.inf
         loose[atoms.residue[atoms.own][touching]] = True
     slack = np.maximum(tidying.slack * loose, 0 if slack is None else slack)
-    return regularise(planted, slack, tidying.ramachandran)
+    return regularise(planted, slack, tidying)

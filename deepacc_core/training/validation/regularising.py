@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -25,13 +26,26 @@ from ...validation.subject import Subject
 from ...validation.torsions import ramachandran_classes
 
 # Standard deviations, in Å and radians.
-BOND, ANGLE_SPAN, CONTACT = 0.02, 0.035, 0.2
+BOND, ANGLE_SPAN = 0.02, 0.035
 RIGID_TORSION, PEPTIDE_TORSION = 0.05, 0.1
-CONTACT_SLACK = 0.1  # Å of overlap that is free
 STEPS = 120
 NEXT_N, NEXT_CA, NEXT_C = ATOM_SLOTS + N, ATOM_SLOTS + CA, ATOM_SLOTS + C
 
 Term = Callable[[Floats], tuple[float, Floats]]
+
+
+class Tidying(NamedTuple):
+    """How firmly an error is held, and how hard it is tidied.
+
+    `slack` and `contact` are standard deviations in Å: of the tether, which stands in for the
+    density that held the error in place, and of an overlap past `free_overlap`. `ramachandran`
+    weighs -ln p of φ and ψ.
+    """
+
+    slack: float
+    ramachandran: float
+    contact: float = 0.2
+    free_overlap: float = 0.1
 
 
 def with_xyz(protein: Protein, xyz: Floats) -> Protein:
@@ -40,18 +54,20 @@ def with_xyz(protein: Protein, xyz: Floats) -> Protein:
     return replace(protein, chains=tuple(replace(c, xyz=xyz[p].astype("f4")) for c, p in parts))
 
 
-def regularise(subject: Subject, slack: Floats, ramachandran: float = 0.0) -> Protein:
+def regularise(subject: Subject, slack: Floats, tidying: Tidying) -> Protein:
     """Restore bonds, angles, planes and chirality, and push overlapping atoms apart.
 
-    `slack` (L) is the standard deviation in Å of each residue's tether, which stands in for the
-    density that held the error in place; 0 fixes the residue. `ramachandran` weighs -ln p of φ, ψ.
+    `slack` (L) is each residue's own, in Å; 0 fixes the residue.
     """
     atoms = subject.atoms
     free = atoms.own & (slack[atoms.residue] > 0)
     own_rows = np.full((len(subject), ATOM_SLOTS), -1)
     own_rows[atoms.residue[atoms.own], atoms.slot[atoms.own]] = np.flatnonzero(atoms.own)
     rows = np.hstack([own_rows, np.where(subject.bonded[:, None], np.roll(own_rows, -1, 0), -1)])
-    terms = [_distance_term(subject, rows, free), _torsion_term(subject, rows, free, ramachandran)]
+    terms = [
+        _distance_term(subject, rows, free, tidying),
+        _torsion_term(subject, rows, free, tidying.ramachandran),
+    ]
     x, tethers = atoms.xyz.astype(float), slack[atoms.residue[free], None] ** -2.0
     start = x[free]
 
@@ -122,10 +138,12 @@ def _scatter(atoms: Indices, free: np.ndarray) -> csr_array:
     return csr_array(entries, (len(free), len(atoms)))[np.flatnonzero(free)]
 
 
-def _distance_term(subject: Subject, rows: Indices, free: np.ndarray) -> Term:
+def _distance_term(subject: Subject, rows: Indices, free: np.ndarray, tidying: Tidying) -> Term:
     springs, near = _gathered(subject, _springs, rows, free), find_overlaps(subject, -1.0)
-    contact = near.distance + near.overlap - CONTACT_SLACK
-    walls = np.column_stack([near.first, near.second, contact, np.full(len(contact), CONTACT)])
+    contact = near.distance + near.overlap - tidying.free_overlap
+    walls = np.column_stack(
+        [near.first, near.second, contact, np.full(len(contact), tidying.contact)]
+    )
     terms = np.concatenate([springs, walls[free[near.first] | free[near.second]]])
     first, second = terms[:, :2].T.astype(int)
     ideal, stiffness = terms[:, 2].copy(), terms[:, 3] ** -2
