@@ -65,12 +65,13 @@ def unreliable_residues(prediction: ChainPrediction, dynamic: bool = False) -> N
     The static definition aims at 10-20% of the chain. The dynamic one aims at a band as wide that
     starts at 20% for a good model and at 40% for a poor one.
     """
-    return _least_accurate(long_range_accuracy(prediction), prediction.lddt, dynamic)
+    return least_accurate(long_range_accuracy(prediction), prediction.lddt, dynamic)
 
 
-def _least_accurate(
+def least_accurate(
     accuracy: NDArray[np.float32], lddt: NDArray[np.float32], dynamic: bool
 ) -> NDArray[np.bool_]:
+    """As `unreliable_residues`, from each residue's accuracy and lDDT, which may be the same."""
     lowest_share = 0.1
     if dynamic:
         lowest_share = float(np.clip(0.2 + 0.2 * (0.55 - accuracy.mean()) / 0.3, 0.2, 0.4))
@@ -93,7 +94,7 @@ def _least_accurate(
 def unreliable_regions(prediction: ChainPrediction, dynamic: bool = False) -> list[range]:
     """`unreliable_residues` as ranges of positions in `prediction.residues`.
 
-    A prediction has no coordinates, so a skip in the numbering is taken for a gap, and ends a range.
+    A prediction has no coordinates, so a skip in the numbering is taken for a gap.
     """
     steps = np.diff([residue.number for residue in prediction.residues])
     return runs(unreliable_residues(prediction, dynamic), (steps == 0) | (steps == 1))
@@ -109,7 +110,7 @@ def unreliable_stretches(
     found = []
     spans = consecutive_slices(map(len, protein.chains))
     for chain, span in zip(protein.chains, spans, strict=True):
-        marked = _least_accurate(lddt[span], lddt[span], dynamic)
+        marked = least_accurate(lddt[span], lddt[span], dynamic)
         for run in runs(marked, peptide_bonds(chain.xyz)):
             found.append(range(span.start + run.start, span.start + run.stop))
     return found
