@@ -1,9 +1,8 @@
-"""Rank the models of one protein by predicted GDT-TS and lDDT."""
+"""Rank the models of a protein or complex by predicted GDT-TS and interface lDDT."""
 
 from __future__ import annotations
 
 import argparse
-import os
 from pathlib import Path
 
 from ..errors import DeepaccError
@@ -23,10 +22,16 @@ def extras_list(text: str) -> list[str]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", type=Path, metavar="FILE_OR_FOLDER", help="models of one protein")
-    add("-o", "--output", type=Path, metavar="CSV", help="write model, gdt_ts and lddt, best first")
+    add(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="FILE_OR_FOLDER",
+        help="models, or a predictor's output",
+    )
+    add("-o", "--output", type=Path, metavar="CSV", help="write the scores, best first")
     add("--single", action="store_true", help="judge each model alone, without the pool")
-    add("--sequence", metavar="FASTA", help="the target (default: all residues of the models)")
+    add("--sequence", metavar="FASTA", help="the target (default: what most models hold)")
     add_model_arguments(parser)
     add(
         "--extras",
@@ -48,9 +53,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..executor import open_executor
     from ..executor.inputs import collect_inputs, workers_for
-    from ..ranking import rank
+    from ..ranking import TITLES, rank
 
-    files = [item.path for item in collect_inputs(args.inputs)]
+    files = [item.path for item in collect_inputs(args.inputs, warn)]
     _check_outputs(args, files)
     resume = None if args.cache else _resume_file(args.output)
     with (
@@ -81,23 +86,32 @@ def run(args: argparse.Namespace) -> int:
 
     for entry in ranking.left_out:
         warn(f"left out: {entry.reason}")
+    for note in ranking.notes:
+        warn(note)
     say(ranking.summary())
+    columns = ranking.columns()
     for model in ranking.models[: SHOWN if args.output else None]:
-        say(f"  GDT-TS {model.gdt_ts:.3f}  lDDT {model.lddt:.3f}  {model.name}")
+        cells = (f"{TITLES[name]} {_cell(getattr(model, name))}" for name in columns)
+        twin = f"  (twin of {model.twin_of})" if model.twin_of else ""
+        say(f"  {'  '.join(cells)}  {model.name}{twin}")
     return int(bool(ranking.left_out))
+
+
+def _cell(score: float | None) -> str:
+    return f"{'-':5}" if score is None else f"{score:.3f}"
 
 
 def _check_outputs(args: argparse.Namespace, files: list[Path]) -> None:
     """Refuse now what would otherwise fail, or do harm, after all the work."""
-    outputs = [path for path in (args.output, args.residues, args.casp, args.cache) if path]
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise DeepaccError("each output needs a file of its own")
-    others = [path for path in (args.distogram, args.ranker, args.model) if path]
-    others += [args.sequence] if args.sequence and os.path.isfile(args.sequence) else []
-    for output in outputs:
-        if output.is_dir():
-            raise DeepaccError(f"{output} is a folder; name a file to write")
-        check_outputs([(output, "text" if output == args.casp else "table")], [*files, *others])
+    check_outputs(
+        [
+            (args.output, "table"),
+            (args.residues, "table"),
+            (args.casp, "text"),
+            (args.cache, "database"),
+        ],
+        [*files, args.distogram, args.ranker, args.model, args.sequence],
+    )
     if args.casp and args.qmode == 2 and not args.sequence:
         raise DeepaccError("QMODE 2 has a value for each residue of the target: add --sequence")
 

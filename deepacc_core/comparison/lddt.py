@@ -59,7 +59,9 @@ def pair_distances(points: Floats, pairs: Pairs) -> Floats:
 def kept_share(errors: Floats) -> NDArray[np.float32]:
     """The share of the four thresholds that each distance error stays within; 0 for NaN."""
     size = np.abs(errors)
-    count = np.sum([size < threshold for threshold in THRESHOLDS], axis=0, dtype=np.uint8)
+    count = np.zeros(size.shape, np.uint8)
+    for threshold in THRESHOLDS:
+        count += size < threshold
     return np.divide(count, len(THRESHOLDS), dtype=np.float32)
 
 
@@ -71,17 +73,18 @@ def pair_credit(model: Floats, reference: Floats, pairs: Pairs) -> NDArray[np.fl
     )
 
 
-def residue_means(
-    pairs: Pairs, credit: Floats, size: int, weights: Floats | None = None
-) -> NDArray[np.float32]:
-    """The mean credit of the pairs that each of `size` residues is in; NaN where there is none."""
-    weights = np.ones_like(credit) if weights is None else weights
-    kept, count = (
-        np.bincount(pairs[0], values, size) + np.bincount(pairs[1], values, size)
-        for values in (credit * weights, weights)
-    )
+def residue_means(pairs: Pairs, credit: Floats, size: int) -> NDArray[np.float32]:
+    """The mean of the values (pairs, ...) of the pairs that each of `size` residues is in.
+
+    Returns (size, ...). NaN values are left out, and a residue with no value gets NaN.
+    """
+    from scipy.sparse import csc_array
+
+    ends = pairs.T.ravel()
+    ones, starts = np.ones(len(ends), np.float32), np.arange(0, len(ends) + 1, 2)
+    incidence, known = csc_array((ones, ends, starts), (size, len(credit))), ~np.isnan(credit)
     with np.errstate(invalid="ignore"):
-        return (kept / count).astype(np.float32)
+        return ((incidence @ np.where(known, credit, 0)) / (incidence @ known)).astype(np.float32)
 
 
 def point_lddt(model: Floats, reference: Floats) -> NDArray[np.float32]:
@@ -91,6 +94,24 @@ def point_lddt(model: Floats, reference: Floats) -> NDArray[np.float32]:
     """
     pairs = close_pairs(np.where(np.isnan(model), np.nan, reference))
     return residue_means(pairs, pair_credit(model, reference, pairs), len(model))
+
+
+def pairwise_lddt(models: Floats, references: Floats) -> NDArray[np.float32]:
+    """`point_lddt` of each of (models, L, 3) against each of (references, L, 3).
+
+    Returns (models, references, L). Each model's distances are measured once.
+    """
+    size, near = models.shape[1], [close_pairs(points) for points in references]
+    wanted = np.zeros((size, size), bool)
+    for first, second in near:
+        wanted[first, second] = True
+    row_of, every = wanted.cumsum().reshape(size, size) - 1, np.array(np.nonzero(wanted))
+    own = np.column_stack([pair_distances(points, every) for points in models])
+    lddt = []
+    for points, pairs in zip(references, near, strict=True):
+        errors = own[row_of[pairs[0], pairs[1]]] - pair_distances(points, pairs)[:, None]
+        lddt.append(residue_means(pairs, kept_share(errors) + 0 * errors, size))  # NaN stays NaN
+    return np.transpose(lddt, (2, 0, 1))
 
 
 def beta_points(model: Floats, reference: Floats) -> tuple[Floats, Floats]:
@@ -107,14 +128,20 @@ def beta_lddt(model: Floats, reference: Floats) -> NDArray[np.float32]:
     return point_lddt(*beta_points(model, reference))
 
 
+def pairs_between_chains(points: Floats, chain_index: NDArray[np.integer]) -> Pairs:
+    """The `close_pairs` of points (L, 3) whose residues are in different chains."""
+    pairs = close_pairs(points)
+    return pairs[:, chain_index[pairs[0]] != chain_index[pairs[1]]]
+
+
 def interface_pairs(model: Floats, reference: Floats, chain_index: NDArray[np.integer]) -> Pairs:
     """The pairs (2, pairs) of points (L, 3) in different chains that are within 15 Å in either.
 
     A residue that is NaN in either is in no pair.
     """
     absent = np.isnan(model + reference)
-    found = np.hstack([close_pairs(np.where(absent, np.nan, x)) for x in (model, reference)])
-    first, second = found[:, chain_index[found[0]] != chain_index[found[1]]]
+    both = (np.where(absent, np.nan, points) for points in (model, reference))
+    first, second = np.hstack([pairs_between_chains(points, chain_index) for points in both])
     return np.array(np.divmod(np.unique(first * len(model) + second), len(model)))
 
 
@@ -135,6 +162,29 @@ def interface_lddt(
     means = np.bincount(interface, credit) / np.bincount(interface)
     by_chains = {divmod(int(key), count): float(m) for key, m in zip(touching, means, strict=True)}
     return InterfaceLddt(float(credit.mean(dtype=float)), by_chains)
+
+
+def pairwise_interface_lddt(
+    models: Floats, references: Floats, chain_index: NDArray[np.integer]
+) -> NDArray[np.float32]:
+    """The overall `interface_lddt` of each of (models, L, 3) against each of (references, L, 3)."""
+
+    def totals(owners: Floats, others: Floats) -> Floats:
+        """The credit and count of each owner's pairs; halved where the other has the pair too."""
+        found = []
+        for points in owners:
+            pairs = pairs_between_chains(points, chain_index)
+            theirs = pair_distances(others, pairs)
+            weight = (theirs > LDDT_RADIUS) + (theirs <= LDDT_RADIUS) / 2
+            credit = kept_share(theirs - pair_distances(points, pairs))
+            found.append([(credit * weight).sum(1), weight.sum(1)])
+        return np.array(found)
+
+    forward = totals(models, references)
+    backward = forward if models is references else totals(references, models)
+    kept, count = forward.swapaxes(0, 1) + backward.transpose(1, 2, 0)
+    with np.errstate(invalid="ignore"):
+        return (kept / count).astype(np.float32)
 
 
 def all_atom_lddt(model: Floats, reference: Floats) -> float:

@@ -1,16 +1,16 @@
-"""Rank the models of one protein, as MULTICOM does (Chen et al. 2021, Sci Rep 11:10943).
+"""Rank the models of a protein or complex, as MULTICOM does (Chen et al. 2021, Sci Rep 11:10943).
 
 Importing this package needs numpy alone; `rank` brings in the rest when first used.
 """
 
 from typing import TYPE_CHECKING, Any
 
-from .result import LeftOut, RankedModel, Ranking
+from .result import TITLES, RankedModel, Ranking, Unranked
 
 if TYPE_CHECKING:
     from .pipeline import rank
 
-__all__ = ["LeftOut", "RankedModel", "Ranking", "rank"]
+__all__ = ["TITLES", "RankedModel", "Ranking", "Unranked", "rank"]
 
 
 def __getattr__(name: str) -> Any:

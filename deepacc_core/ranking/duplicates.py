@@ -13,8 +13,13 @@ SHARED = 0.9  # of either model's distances
 SCREENED = 12
 
 
-def first_copies(alpha: NDArray[np.float32]) -> NDArray[np.int64]:
-    """For each model of `alpha` (models, L, 3), the first that it is a copy of, or itself."""
+def first_copies(
+    alpha: NDArray[np.float32], twins: NDArray[np.int64] | None = None
+) -> NDArray[np.int64]:
+    """For each model of `alpha` (models, L, 3), the first that it is a copy of, or itself.
+
+    Models with the same number in `twins` (models) count as copies whatever their coordinates.
+    """
     size = alpha.shape[1]
     prints = np.hstack(
         [length(alpha - np.roll(alpha, step, 1)) for step in (3, size // 7, size // 2)]
@@ -22,6 +27,9 @@ def first_copies(alpha: NDArray[np.float32]) -> NDArray[np.int64]:
     screen = prints[:, np.linspace(0, 3 * size - 1, SCREENED).astype(int)].T.copy()
     first = np.arange(len(alpha))
     for model in range(len(alpha)):
+        if twins is not None and twins[model] in twins[:model]:
+            first[model] = first[np.argmax(twins == twins[model])]
+            continue
         earlier = np.flatnonzero(first[:model] == np.arange(model))
         for column in screen:
             earlier = earlier[~(np.abs(column[earlier] - column[model]) > LARGEST_DIFFERENCE)]

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 
 from ..errors import DeepaccError
+from ..network.registry import LANGUAGE_MODEL
 from .features import EXTRAS, MAP_GROUPS
 
 
-def extras_at_hand(model: str, has_distogram: bool) -> list[str]:
-    """The default: the groups that earn their time and need no download."""
-    has_map = has_distogram or model == "language" or _language_downloaded()
-    return list(MAP_GROUPS) if has_map else []
+def default_extras(model: str, has_distogram: bool, is_complex: bool) -> list[str]:
+    """The groups that earn their time and need no download. Maps say nothing of an interface."""
+    asked = has_distogram or model == LANGUAGE_MODEL
+    return list(MAP_GROUPS) if asked or (not is_complex and _language_downloaded()) else []
 
 
 def checked_extras(asked: Iterable[str], has_distogram: bool = False) -> tuple[str, ...]:
@@ -32,7 +33,7 @@ def _language_downloaded() -> bool:
         return False
     from huggingface_hub import try_to_load_from_cache
 
-    from ..network.distance_maps import shipped_language_model
+    from ..network.language.distance_maps import shipped_language_model
 
     cached = try_to_load_from_cache(shipped_language_model().repository, "model.safetensors")
     return isinstance(cached, str)

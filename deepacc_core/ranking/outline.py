@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..amino_acids import CA
+from ..comparison.alignment import Strand
 from ..errors import DeepaccError
-from ..molecule.geometry import peptide_bonds
-from ..molecule.protein import Chain, Protein, beta_carbons
+from ..executor.resuming import digest
+from ..molecule.fingerprint import fingerprint
+from ..molecule.protein import Protein, beta_carbons
 from ..structure import model_protein, read_structure
 
 FEWEST_RESIDUES = 5
@@ -31,49 +32,30 @@ class ModelFile(NamedTuple):
 Source = ModelFile | Protein
 
 
-class Strand(NamedTuple):
-    """A chain's sequence, and the positions of residues that are not bonded to the next."""
-
-    sequence: str
-    breaks: tuple[int, ...] = ()
-
-
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """`points` is (2, L, 3): the Cα and Cβ atoms of all strands."""
+    """`points` is (2, L, 3): the Cα and Cβ atoms of all strands. `digest` stands for the input."""
 
     strands: tuple[Strand, ...]
     points: NDArray[np.float32]
     digest: str
 
 
-def read_chains(source: Source) -> tuple[list[Chain], str]:
-    """The chains that are long enough to rank, in bonded order, and a digest of them."""
-    if isinstance(source, Protein):
-        protein = source
-    else:
-        protein = model_protein(source.path, _structure(source.path), source.number or 1)
-    chains = [
-        chain
-        for chain in protein.chains
-        if len(chain) >= FEWEST_RESIDUES
-    ]
-    if not chains:
-        raise DeepaccError(f"{label(source)}: no chain has {FEWEST_RESIDUES} residues")
-    digest = hashlib.sha256()
-    for chain in chains:
-        digest.update(chain.sequence.encode() + np.asarray(chain.xyz, np.float32).tobytes())
-    return chains, digest.hexdigest()
+def read_source(source: Source) -> tuple[Protein, str]:
+    """The protein, and a digest of its fingerprint."""
+    if not isinstance(source, Protein):
+        source = model_protein(source.path, _structure(source.path), source.number or 1)
+    return source, digest(fingerprint(source).encode())
 
 
 def read_outline(source: Source) -> Outline:
-    chains, digest = read_chains(source)
-    strands = tuple(
-        Strand(chain.sequence, tuple(np.flatnonzero(~peptide_bonds(chain.xyz)).tolist()))
-        for chain in chains
-    )
-    xyz = np.concatenate([chain.xyz for chain in chains])
-    return Outline(strands, np.stack([xyz[:, CA], beta_carbons(xyz)]), digest)
+    """Raises DeepaccError if no chain is long enough to rank."""
+    protein, own_digest = read_source(source)
+    if max(map(len, protein.chains)) < FEWEST_RESIDUES:
+        raise DeepaccError(f"{label(source)}: no chain has {FEWEST_RESIDUES} residues")
+    xyz = protein.xyz
+    points = np.stack([xyz[:, CA], beta_carbons(xyz)])
+    return Outline(tuple(map(Strand.of, protein.chains)), points, own_digest)
 
 
 def read_outlines(given: Path | Protein) -> list[tuple[Source, Outline | DeepaccError]]:
@@ -95,6 +77,7 @@ def read_outlines(given: Path | Protein) -> list[tuple[Source, Outline | Deepacc
 
 
 def label(source: Source) -> str:
+    """What to call it in a message."""
     return source.name if isinstance(source, Protein) else str(source.path)
 
 

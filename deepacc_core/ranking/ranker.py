@@ -16,9 +16,9 @@ from scipy.special import expit
 
 from ..errors import DeepaccError
 from ..support.files import PathLike, atomic_path
-from .features import GROUPS, names_of
+from .features import BASE, GROUPS, INTERFACE_GROUPS, names_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parent / "weights" / "ranker.safetensors"
 LARGEST_INPUT = 3.5  # standard deviations; unfamiliar input must not be extrapolated from
 Floats = NDArray[np.float32]
@@ -33,7 +33,12 @@ def run_networks(weights: Mapping[str, Any], inputs: Any, tanh: Any = np.tanh) -
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """Predicts GDT-TS and lDDT, out of a model's own residues, from these groups of features."""
+    """Predicts two scores, 0-1, from these groups of features.
+
+    For a domain they are GDT-TS and lDDT, out of a model's own residues. From the interface groups
+    they are the share of the other chains that the largest one's superposition places, and the
+    interface lDDT.
+    """
 
     groups: Groups
     mean: Floats
@@ -57,7 +62,15 @@ class Ranker:
         return expit(logits + run_networks(self.second, stacked)[0] if stages == 2 else logits)
 
 
+def base_groups(rankers: Mapping[Groups, Ranker]) -> Groups:
+    """The groups that all of a file's rankers of domains read."""
+    return min(
+        (groups for groups in rankers if INTERFACE_GROUPS[0] not in groups), key=len, default=BASE
+    )
+
+
 def save_rankers(rankers: list[Ranker], path: PathLike) -> None:
+    """Write them to one safetensors file, with the names of the features that they read."""
     tensors: dict[str, Floats] = {}
     for index, ranker in enumerate(rankers):
         tensors |= {f"{index}.mean": ranker.mean, f"{index}.scale": ranker.scale}

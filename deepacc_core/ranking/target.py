@@ -1,10 +1,9 @@
-"""Which protein a pool models, and where each model's residues lie on it. Numbering is not read."""
+"""A pool's target, and where a model's residues lie on it. Numbering is not read."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,21 +11,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..amino_acids import ALPHABET, UNKNOWN
-from ..comparison.alignment import Indices, align
+from ..comparison.alignment import WORD, Indices, Strand, align_strands, words
+from ..comparison.chain_mapping import Placement, best_mapping
 from ..errors import DeepaccError
 from ..molecule.protein import consecutive_slices
 from ..support.files import PathLike
 from ..support.limits import check_size
-from .outline import Strand
 
 IDENTITY = 0.9  # point mutants are the same protein; homologues are not
 SHORTEST_OVERLAP = 30
-WORD = 5
 Strands = tuple[Strand, ...]
+Points = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Target:
+class PoolTarget:
+    """The chains that a pool's models are models of."""
+
     strands: Strands
 
     @property
@@ -37,23 +38,49 @@ class Target:
     def chains(self) -> tuple[slice, ...]:
         return consecutive_slices(map(len, self.sequences))
 
+    @property
+    def chain_index(self) -> NDArray[np.int64]:
+        return np.repeat(np.arange(len(self.strands)), list(map(len, self.sequences)))
+
     def __len__(self) -> int:
         return self.chains[-1].stop
 
     def place(self, model: Strands) -> NDArray[np.int32]:
-        """Each of the model's residues' position among the target's, or -1."""
+        """Each of the model's residues' position among the target's, or -1. Copies go in order."""
+        model = divided(model, *(set(ends) for ends in termini(self.strands)))
         placed: list[list[Strand]] = [[] for _ in self.strands]
         starts = [chain.start for chain in self.chains]
         places = [np.full(len(strand.sequence), -1, np.int32) for strand in model]
         for strand, positions in zip(model, places, strict=True):
-            if found := _best_home(self.strands, placed, strand):
+            if found := best_home(self.strands, placed, strand):
                 home, (theirs, own) = found
                 placed[home].append(strand)
                 positions[own] = starts[home] + theirs
         return np.concatenate(places)
 
+    def matched_to(self, points: Points, other: PoolTarget, anchor: Points) -> Points:
+        """A model's points (2, L, 3) along `other`, with like chains paired to fit `anchor`."""
+        laid = np.full_like(anchor, np.nan)
+        if placements := _placements(self, other):
+            partners = best_mapping(placements, points[0], anchor[0])
+            laid[:, partners[partners >= 0]] = points[:, partners >= 0]
+        return laid
 
-def stated_target(sequence: PathLike) -> Target:
+
+@lru_cache(maxsize=4)
+def _placements(own: PoolTarget, other: PoolTarget) -> list[Placement]:
+    found = []
+    for strand, chain in zip(own.strands, own.chains, strict=True):
+        for theirs, their_chain in zip(other.strands, other.chains, strict=True):
+            if indices := _match(strand, theirs, False):
+                same = _agreeing(strand, theirs, indices)
+                found.append(
+                    Placement(chain.start + indices[0], their_chain.start + indices[1], same)
+                )
+    return found
+
+
+def stated_target(sequence: PathLike) -> PoolTarget:
     """From one-letter codes, with `:` between chains, or from a FASTA file."""
     text = str(sequence)
     if not (isinstance(sequence, str) and text.isupper() and text.replace(":", "").isalpha()):
@@ -64,88 +91,78 @@ def stated_target(sequence: PathLike) -> Target:
         raise DeepaccError(f"{sequence} is not a protein sequence in FASTA format")
     check_size("the sequence", [len(chain) for chain in chains])
     known = ("".join(code if code in ALPHABET else UNKNOWN for code in chain) for chain in chains)
-    return Target(tuple(map(Strand, known)))
+    return PoolTarget(tuple(map(Strand, known)))
 
 
-@dataclass(eq=False)
-class _Candidate:
-    """All residues seen so far of one chain, and the kinds of model that have it."""
-
-    strand: Strand
-    kinds: set[Strands] = field(default_factory=set)
+def termini(strands: Strands) -> tuple[list[str], list[str]]:
+    """The first few letters of each strand, and the last few."""
+    return [s.sequence[:WORD] for s in strands], [s.sequence[-WORD:] for s in strands]
 
 
-def common_target(models: Iterable[Strands]) -> Target:
-    """The chain that most models have, and those that half of them have beside it.
-
-    Each holds every residue that any model gives it.
-    """
-    counts = Counter(models)
-    candidates: list[_Candidate] = []
-    for kind in sorted(counts, key=lambda kind: (-max(len(s.sequence) for s in kind), kind)):
-        placed: list[list[Strand]] = [[] for _ in candidates]
-        for strand in kind:
-            if found := _best_home([c.strand for c in candidates], placed, strand):
-                home, indices = found
-                candidates[home].strand = _merged(candidates[home].strand, strand, indices)
-            else:
-                home = len(candidates)
-                candidates.append(_Candidate(strand))
-                placed.append([])
-            placed[home].append(strand)
-            candidates[home].kinds.add(kind)
-
-    def votes(kinds: set[Strands]) -> int:
-        return sum(counts[kind] for kind in kinds)
-
-    main = max((candidate.kinds for candidate in candidates), key=votes)
-    return Target(tuple(c.strand for c in candidates if 2 * votes(c.kinds & main) >= votes(main)))
+def divided(model: Strands, firsts: Container[str], lasts: Container[str]) -> Strands:
+    """With chains that share an id set apart: cut at each break between two of these termini."""
+    parts = []
+    for strand in model:
+        cuts = [
+            at + 1
+            for at in strand.breaks
+            if strand.sequence[: at + 1][-WORD:] in lasts
+            and strand.sequence[at + 1 :][:WORD] in firsts
+        ]
+        parts += map(strand.part, map(slice, [0, *cuts], [*cuts, len(strand.sequence)]))
+    return tuple(parts)
 
 
-def _best_home(
-    homes: Sequence[Strand], placed: list[list[Strand]], strand: Strand
+def best_home(
+    homes: Sequence[Strand], placed: list[list[Strand]], strand: Strand, exact: bool = False
 ) -> tuple[int, Indices] | None:
-    """The most alike of the homes that the model's earlier strands leave room in."""
+    """The most alike of the homes that the model's earlier strands, `placed`, leave room in.
+
+    Returns its index and the alignment. With `exact`, a mutant has no home.
+    """
     best, most = None, 0
     for index, (home, earlier) in enumerate(zip(homes, placed, strict=True)):
-        if _words(home.sequence).isdisjoint(_words(strand.sequence)):
-            continue
-        identical, indices = _match(home, strand)
-        if identical > most and not any(
-            np.isin(indices[0], _match(home, other)[1][0]).any() for other in earlier
+        if (exact and _plainly_differ(home, strand)) or not (
+            indices := _match(home, strand, exact)
         ):
+            continue
+        taken = [found[0] for other in earlier if (found := _match(home, other, False))]
+        identical = int(_agreeing(home, strand, indices).sum())
+        if identical > most and not any(np.isin(indices[0], used).any() for used in taken):
             best, most = (index, indices), identical
     return best
 
 
-@lru_cache(maxsize=2048)
-def _words(sequence: str) -> frozenset[str]:
-    """Stretches that two chains of one protein are sure to share some of."""
-    return frozenset(sequence[start : start + WORD] for start in range(len(sequence) - WORD + 1))
+def _plainly_differ(first: Strand, second: Strand) -> bool:
+    """Spares a pool of a thousand designs its half a million alignments."""
+    a, b = first.sequence, second.sequence
+    if first.breaks or second.breaks or UNKNOWN in a + b or a in b or b in a:
+        return False
+    overlaps = ((x[x.find(y[: 2 * WORD]) :], y) for x, y in ((a, b), (b, a)) if y[: 2 * WORD] in x)
+    return not any(whole.startswith(end) for end, whole in overlaps)
+
+
+def _agreeing(first: Strand, second: Strand, indices: Indices) -> NDArray[np.bool_]:
+    own, other = np.array(list(first.sequence)), np.array(list(second.sequence))
+    own, other = own[indices[0]], other[indices[1]]
+    return (own == other) | (own == UNKNOWN) | (other == UNKNOWN)
 
 
 @lru_cache(maxsize=1024)
-def _match(home: Strand, strand: Strand) -> tuple[int, Indices]:
-    """How many residues are identical, or 0 if these are different proteins; and the alignment."""
-    indices = align(home.sequence, strand.sequence, home.breaks, strand.breaks)
-    pairs = [(home.sequence[i], strand.sequence[j]) for i, j in zip(*indices, strict=True)]
-    identical = sum(a == b or UNKNOWN in (a, b) for a, b in pairs)
+def _match(home: Strand, strand: Strand, exact: bool) -> Indices | None:
+    """The alignment, unless these are different proteins."""
+    if words(home.sequence).isdisjoint(words(strand.sequence)):
+        return None
+    indices = align_strands(home, strand)
+    same = _agreeing(home, strand, indices)
     shorter = min(len(home.sequence), len(strand.sequence))
-    needed = max(IDENTITY * len(pairs), min(SHORTEST_OVERLAP, 0.8 * shorter))
-    return (identical if identical >= needed else 0), indices
-
-
-def _merged(home: Strand, strand: Strand, indices: Indices) -> Strand:
-    """The home, with the residues that only the strand has put in their places."""
-    ours, theirs = (
-        [(code, at in s.breaks or at == len(s.sequence) - 1) for at, code in enumerate(s.sequence)]
-        for s in (home, strand)
-    )
-    merged, next_ours, next_theirs = [], 0, 0
-    for i, j in zip(*indices, strict=True):
-        merged += ours[next_ours:i] + theirs[next_theirs:j]
-        merged.append((ours[i][0], ours[i][1] and theirs[j][1]))
-        next_ours, next_theirs = i + 1, j + 1
-    merged += ours[next_ours:] + theirs[next_theirs:]
-    breaks = tuple(position for position, (_, broken) in enumerate(merged[:-1]) if broken)
-    return Strand("".join(code for code, _ in merged), breaks)
+    if same.sum() < max(
+        (1 if exact else IDENTITY) * len(same), min(SHORTEST_OVERLAP, 0.8 * shorter)
+    ):
+        return None
+    for own, other, breaks in ((*indices, home.breaks), (*indices[::-1], strand.breaks)):
+        # A chain that is bonded across what it lacks has a deletion, not a gap.
+        skips = own[:-1][(np.diff(other) > 1) & (np.diff(own) == 1)]
+        if exact and not np.isin(skips, breaks).all():
+            return None
+    return indices

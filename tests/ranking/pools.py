@@ -36,6 +36,18 @@ def graded_pool(chain, degrees=(0, 2, 3, 5, 8, 12, 20, 40)):
     return [Protein(f"bent{d:02}", (bent(chain, d, d),)) for d in degrees]
 
 
+def docking_poses(dimer, degrees=(0, 8, 25, 60, 150)):
+    """The second chain turned about its centre, and drawn back so that it clashes little."""
+    first, second = dimer.chains
+    centre, poses = second.xyz[:, 1].mean(0), []
+    away = centre - first.xyz[:, 1].mean(0)
+    for turn in degrees:
+        matrix = Rotation.from_rotvec([turn, 0, 0], degrees=True).as_matrix()
+        xyz = (second.xyz - centre) @ matrix.T + centre + away * min(turn, 60) / 200
+        poses.append(Protein(f"turned{turn:02}", (first, replace(second, xyz=xyz.astype("f")))))
+    return poses
+
+
 def write_pool(models, folder):
     for model in models:
         write_protein(model, folder / f"{model.name}.pdb")

@@ -8,15 +8,20 @@ from pools import bent, moved
 
 from deepacc_core import DeepaccError
 from deepacc_core.amino_acids import ALPHABET
-from deepacc_core.comparison.lddt import point_lddt
-from deepacc_core.comparison.superposition import gdt_and_tm
+from deepacc_core.comparison.alignment import Strand
+from deepacc_core.comparison.lddt import (
+    interface_lddt,
+    pairwise_interface_lddt,
+    pairwise_lddt,
+    point_lddt,
+)
+from deepacc_core.comparison.superposition import gdt_and_tm, search_superpositions
 from deepacc_core.molecule.protein import beta_carbons
 from deepacc_core.ranking.domains import LONGEST, split_into_domains
 from deepacc_core.ranking.duplicates import first_copies
 from deepacc_core.ranking.features import pool
-from deepacc_core.ranking.outline import Strand
-from deepacc_core.ranking.similarity import References
-from deepacc_core.ranking.target import common_target, stated_target
+from deepacc_core.ranking.grouping import common_targets
+from deepacc_core.ranking.target import stated_target
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +33,11 @@ def points_of(*chains):
     return np.array([[chain.xyz[:, 1], beta_carbons(chain.xyz)] for chain in chains])
 
 
+def common_target(kinds):
+    (target,) = set(common_targets(kinds).values())
+    return target
+
+
 def random_sequence(length, seed):
     return "".join(np.random.default_rng(seed).choice(list(ALPHABET), length))
 
@@ -37,18 +47,27 @@ def test_fast_scores_agree_with_the_thorough_ones(chain, degrees, seed, missing)
     model, reference = points_of(moved(bent(chain, degrees, seed), seed), chain)
     model[:, 30 : 30 + missing] = np.nan
     shared = ~np.isnan(model[0, :, 0])
-    found = References(reference[None]).compare(model)
+    found = search_superpositions(model[0], reference[:1], thorough=False)
     gdt_ts, tm_score = gdt_and_tm(model[0, shared], reference[0, shared], len(chain))
-    assert found.gdt_ts[0] * shared.mean() == pytest.approx(gdt_ts - 0.02, abs=0.04)
-    assert found.tm_score[0] * shared.mean() == pytest.approx(tm_score, abs=0.025)
-    expected = point_lddt(model[1], reference[1])
-    assert found.lddt[0, shared] == pytest.approx(expected[shared], abs=0.02)
+    assert found.gdt_ts[0] == pytest.approx(gdt_ts - 0.02, abs=0.04)
+    assert found.tm_score[0] == pytest.approx(tm_score, abs=0.025)
+
+
+@given(seed=st.integers(0, 999))
+def test_pairwise_scores_are_those_of_each_pair(seed):
+    random = np.random.default_rng(seed)
+    points = (random.uniform(0, 30, (40, 3)) + random.normal(0, 2, (5, 40, 3))).astype("f")
+    points[random.random((5, 40)) < 0.1] = np.nan
+    chains, references = np.arange(40) // 15, points[:3]
+    expected = [[point_lddt(model, other) for other in references] for model in points]
+    np.testing.assert_allclose(pairwise_lddt(points, references), expected, atol=1e-6)
+    expected = [[interface_lddt(m, other, chains).overall for other in references] for m in points]
+    np.testing.assert_allclose(pairwise_interface_lddt(points, references, chains), expected, 1e-5)
 
 
 def test_a_mirror_image_is_not_superposed(chain):
-    (points,) = points_of(chain)
-    found = References(points[None]).compare(-points)
-    assert found.gdt_ts[0] < 0.4 and found.lddt.min() > 0.99
+    alpha = chain.xyz[:, 1]
+    assert gdt_and_tm(-alpha, alpha)[0] < 0.4
 
 
 def test_copies_are_found_in_any_frame_but_a_moved_loop_is_no_copy(chain):
@@ -77,13 +96,31 @@ def test_a_large_pool_is_compared_with_a_bounded_number_of_references(chain, mon
     assert values[:9] == pytest.approx(pool.features(points[:9], lddt[:9], np.arange(9)).values)
 
 
-def test_the_target_is_every_residue_that_some_model_has():
+def test_the_target_is_what_half_of_the_models_hold():
     whole = random_sequence(200, 0)
     gapped = Strand(whole[20:90] + whole[110:180], (69,))
-    kinds = [(gapped,), (Strand(whole[:130]),), (Strand(whole[100:]),), (Strand(whole[40:60]),)]
-    target = common_target([*kinds, (Strand(random_sequence(300, 1)),)])
-    assert target.sequences == (whole,)
-    assert target.place((gapped,)).tolist() == [*range(20, 90), *range(110, 180)]
+    kinds = [(gapped,), (Strand(whole[:130]),), (Strand(whole[90:]),), (Strand(whole[10:190]),)]
+    fusions = [(Strand(whole + random_sequence(80, 2)),), (Strand(random_sequence(300, 1)),)]
+    target = common_target([*kinds, *fusions])
+    assert target.sequences == (whole[10:190],)
+    assert target.place((gapped,)).tolist() == [*range(10, 80), *range(100, 170)]
+
+
+def test_each_design_is_a_target_however_little_it_differs():
+    shared, binder = Strand(random_sequence(120, 0)), random_sequence(70, 1)
+    designs = binder, binder[:30] + "WW" + binder[32:], binder[:30] + binder[33:], binder[::-1]
+    kinds = [(shared, Strand(design)) for design in designs]
+    targets = common_targets([*kinds, kinds[0], (shared,)])
+    assert [targets[kind].strands for kind in kinds] == kinds
+    assert targets[shared,] == targets[kinds[0]]
+
+
+def test_chains_in_one_id_are_set_apart_as_most_models_have_them():
+    a, b = random_sequence(60, 0), random_sequence(70, 1)
+    apart, merged = (Strand(a), Strand(b)), (Strand(b + a, (69,)),)
+    target = common_target([apart, apart, merged])
+    assert sorted(target.sequences) == sorted([a, b])
+    assert sorted(target.place(merged)) == list(range(130))
 
 
 @given(seed=st.integers(1, 10_000), length=st.integers(10, 150))

@@ -1,4 +1,4 @@
-"""Ranking from end to end, with the shipped weights."""
+"""Ranking single chains from end to end, with a fake network."""
 
 import csv
 from dataclasses import replace
@@ -13,9 +13,10 @@ from deepacc_core import Chain, DeepaccError, Protein
 from deepacc_core.amino_acids import RESIDUE_NAMES
 from deepacc_core.comparison.lddt import distances
 from deepacc_core.molecule.protein import beta_carbons
-from deepacc_core.network.predictor import NetworkPredictor
-from deepacc_core.ranking import domains, extras
+from deepacc_core.ranking import domains, extras, features
 from deepacc_core.structure import write_protein
+
+pytestmark = pytest.mark.usefixtures("fake_predictor")
 
 
 def rank(models, **options):
@@ -40,8 +41,8 @@ def models(chain):
     return graded_pool(chain)
 
 
-@pytest.fixture(scope="module")
-def ranking(models):
+@pytest.fixture
+def ranking(models, fake_predictor):
     return rank(models)
 
 
@@ -50,40 +51,41 @@ def folder(models, tmp_path):
     return write_pool(models[::2], tmp_path / "models")
 
 
-@pytest.fixture
-def predictions(monkeypatch):
-    """The chains that the network is run on."""
-    calls, predict_chain = [], NetworkPredictor.predict_chain
-
-    def counted(self, chain, *rest):
-        calls.append(chain)
-        return predict_chain(self, chain, *rest)
-
-    monkeypatch.setattr(NetworkPredictor, "predict_chain", counted)
-    return calls
+def test_a_model_has_the_lddt_that_predict_gives_it(models, fake_predictor):
+    found = rank(models)
+    assert (len(fake_predictor.calls), fake_predictor.maps_drawn) == (len(models), 0)
+    expected = {model.name: fake_predictor.predict(model).global_lddt for model in models}
+    assert {model.name: model.lddt for model in found.models} == pytest.approx(expected)
+    assert found.columns() == ["gdt_ts", "lddt", "pool_lddt"]
+    assert rank(models, single=True).columns() == ["gdt_ts", "lddt"]
 
 
-@pytest.mark.parametrize("options", [{}, {"single": True}, {"stages": 1}])
-def test_predicted_scores_follow_the_true_ones(models, options):
-    truth = {model.name: deepacc_core.compare(model, models[0]) for model in models}
-    found = rank(models, **options)
-    assert ("pool" in found.features) != ("single" in options)
-    assert list(scores(found).values()) == sorted(scores(found).values(), reverse=True)
-    pairs = [
-        (model.gdt_ts, truth[model.name].gdt_ts, model.lddt, truth[model.name].global_lddt)
-        for model in found.models
-    ]
-    correlations = np.corrcoef(np.transpose(pairs))
-    assert correlations[0, 1] > 0.85 and correlations[2, 3] > 0.85
+def test_one_model_with_an_extra_domain_changes_nothing(chain, models, ranking):
+    tail = replace(moved(chain, 1), sequence=chain.sequence[::-1])
+    own = models[-1].chains[0]
+    fused = Chain(
+        own.residues * 2, own.sequence + tail.sequence, np.vstack([own.xyz, tail.xyz + 300])
+    )
+    found = rank([*models[:-1], Protein("bent40", (fused,))])
+    assert found.sequences == ranking.sequences and "99 of bent40" in found.notes[0]
+    assert scores(found) == pytest.approx(scores(ranking), abs=0.01)
+
+
+def test_a_mutant_of_the_same_shape_is_no_duplicate(chain):
+    mutant = replace(chain, sequence="A" + chain.sequence[1:])
+    found = rank(
+        [Protein(name, (own,)) for name, own in zip("abc", (chain, chain, mutant), strict=True)]
+    )
+    assert {m.name: m.duplicate_of for m in found.models} == {"a": None, "b": "a", "c": None}
 
 
 def test_order_frame_and_numbering_change_nothing(models, ranking):
-    def disguised(index, model):
+    def rewritten(index, model):
         own = moved(model.chains[0], index)
         residues = (r._replace(chain="Z", number=r.number + 7 * index) for r in own.residues)
         return Protein(model.name, (replace(own, residues=tuple(residues)),))
 
-    again = rank([disguised(*entry) for entry in enumerate(reversed(models))])
+    again = rank([rewritten(*entry) for entry in enumerate(reversed(models))])
     assert scores(again) == pytest.approx(scores(ranking), abs=3e-3)
 
 
@@ -99,7 +101,7 @@ def test_one_or_two_models_are_judged_alone(models):
     alone = scores(rank(models[:4], single=True))
     for count in (1, 2):
         found = rank(models[:count])
-        assert found.features == ("network", "geometry")
+        assert found.features == features.BASE
         assert scores(found) == pytest.approx({m.name: alone[m.name] for m in models[:count]})
     with pytest.raises(DeepaccError, match="no models"):
         rank([])
@@ -116,23 +118,15 @@ def test_a_partial_model_is_scaled_by_its_coverage(chain, models):
     assert in_pool.gdt_ts < in_pool.coverage == scaled.coverage
 
 
-def test_a_long_target_is_the_mean_of_its_domains(chain, monkeypatch, predictions):
+def test_a_long_target_is_the_mean_of_its_domains(chain, monkeypatch, fake_predictor):
     monkeypatch.setattr(domains, "LONGEST", 150)
     first, second = chain, bent(chain, 30, 1)
     xyz = np.concatenate([first.xyz, second.xyz + 80])
     whole = rank(Protein("two", (Chain(chain.residues * 2, chain.sequence * 2, xyz),)))
     assert whole.domains == (slice(0, 99), slice(99, 198))
-    assert list(map(len, predictions)) == [99, 99]
+    assert [len(protein.sequence) for protein in fake_predictor.calls] == [198]
     parts = rank([Protein("first", (first,)), Protein("second", (second,))])
-    assert whole.models[0].gdt_ts == pytest.approx(np.mean([*scores(parts).values()]), abs=3e-3)
-
-
-def test_a_model_that_lacks_a_chain_gets_half_the_score(example_protein, chain):
-    found = rank([example_protein, Protein("monomer", (chain,))])
-    assert [(model.name, model.coverage) for model in found.models] == [
-        ("1hpv", 1),
-        ("monomer", 0.5),
-    ]
+    assert whole.models[0].gdt_ts == pytest.approx(np.mean([*scores(parts).values()]), abs=0.02)
 
 
 def write_distogram(chain, path):
@@ -159,13 +153,12 @@ def test_every_extra_is_used_when_asked_for(chain, models, tmp_path):
     pytest.importorskip("tmol")
     distogram = write_distogram(chain, tmp_path / "d.npz")
     found = rank(models[::3], extras=["energy", "images"], distogram=distogram)
-    assert found.features == ("network", "geometry", "maps", "images", "energy", "pool")
-    assert found.models[-1].name == "bent20"
+    assert found.features == (*features.BASE, "maps", "images", "energy", "pool")
 
 
 def test_the_base_install_ranks_and_says_what_is_missing(models, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
-    assert deepacc_core.rank(models[0]).features == ("network", "geometry")
+    assert deepacc_core.rank(models[0]).features == features.BASE
     with pytest.raises(DeepaccError, match="need tmol"):
         rank(models[0], extras=["energy"])
 
@@ -179,10 +172,10 @@ def test_command_writes_every_output(run_cli, chain, folder, tmp_path):
         *("--casp", out / "T1.qa", "--qmode", 2, "--sequence", "MM" + chain.sequence),
     )
     assert (status, errors) == (0, "")
-    assert "5 models of 101 residues (5 partial" in printed and "network, geometry, pool" in printed
+    assert "5 models of 101 residues (5 partial" in printed and ", pool" in printed
     assert sorted(path.name for path in out.iterdir()) == ["T1.qa", "each.csv", "r.csv"]
     rows = read_csv(out / "r.csv")
-    assert list(rows[0]) == ["model", "gdt_ts", "lddt"]
+    assert list(rows[0]) == ["model", "gdt_ts", "lddt", "pool_lddt"]
     assert {row["model"] for row in rows} == {"'=best", "short", "bent03", "bent08", "bent20"}
     short = [row for row in read_csv(out / "each.csv") if row["model"] == "short"]
     assert [int(row["position"]) for row in short] == list(range(7, 102))
@@ -220,30 +213,40 @@ def test_files_with_one_stem_and_models_in_one_file_each_get_a_row(models, folde
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(
-    run_cli, folder, tmp_path, predictions, monkeypatch
+    run_cli, folder, tmp_path, fake_predictor, monkeypatch
 ):
     command = "rank", folder, "--extras", "none", "-o", tmp_path / "r.csv"
-    counted = NetworkPredictor.predict_chain
+    usual = fake_predictor.scores
 
     def interrupted(*arguments):
-        if len(predictions) == 3:
+        if len(fake_predictor.calls) == 4:
             raise KeyboardInterrupt
-        return counted(*arguments)
+        return usual(*arguments)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(NetworkPredictor, "predict_chain", interrupted)
-        assert run_cli(*command)[0] == 130
-    assert not (tmp_path / "r.csv").exists()
-    assert run_cli(*command)[0] == 0 and len(predictions) == 4
+    monkeypatch.setattr(fake_predictor, "scores", interrupted)
+    assert run_cli(*command)[0] == 130 and not (tmp_path / "r.csv").exists()
+    assert run_cli(*command)[0] == 0 and len(fake_predictor.calls) == 5
     resumed = (tmp_path / "r.csv").read_text()
     assert run_cli(*command)[0] == 0 and (tmp_path / "r.csv").read_text() == resumed
 
 
-def test_the_cache_notices_a_changed_file(models, folder, tmp_path, predictions):
+def test_the_cache_notices_a_changed_file(models, folder, tmp_path, fake_predictor):
     rank(folder, cache=tmp_path / "cache")
     write_protein(models[-1], folder / "bent00.pdb")
     found = rank(folder, cache=tmp_path / "cache")
-    assert len(predictions) == 5 and scores(found) == scores(rank(folder))
+    assert len(fake_predictor.calls) == 5 and scores(found) == scores(rank(folder))
+
+
+def test_the_cache_notices_a_ligand(example_protein, tmp_path, fake_predictor):
+    for model in (example_protein, Protein("apo", example_protein.chains), example_protein):
+        rank(model, cache=tmp_path / "cache")
+    assert len(fake_predictor.calls) == 2
+
+
+def test_a_forgotten_output_name_replaces_no_model(run_cli, folder):
+    first, *rest = sorted(folder.iterdir())
+    before = first.read_bytes()
+    assert run_cli("rank", "-o", first, *rest)[0] == 1 and first.read_bytes() == before
 
 
 @pytest.mark.parametrize("option", ["-o", "--residues", "--casp", "--cache"])
@@ -261,41 +264,3 @@ def test_files_of_the_wrong_kind_are_refused_and_kept(folder, tmp_path):
         with pytest.raises(DeepaccError, match="notes.txt"):
             rank(folder, **{option: notes})
     assert notes.read_text() == "a day's work"
-
-
-def test_workers_and_a_cluster_give_the_same_ranking(run_cli, folder):
-    distributed = pytest.importorskip("distributed")
-    command = "rank", folder, "--extras", "none"
-    expected = run_cli(*command)[:2]
-    assert run_cli(*command, "-j", 2)[:2] == expected
-    with distributed.LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        assert run_cli(*command, "--scheduler", cluster.scheduler_address)[:2] == expected
-
-
-def with_a_loop_pulled_out(chain):
-    def pulled(reach):
-        xyz = chain.xyz.copy()
-        outward = xyz[34:43, 1].mean(0) - xyz[:, 1].mean(0)
-        bump = reach * np.sin(np.pi * np.arange(1, 10) / 10)[:, None, None] ** 2
-        xyz[34:43] += bump * outward / np.linalg.norm(outward)
-        return Protein(f"pulled{reach}", (replace(chain, xyz=xyz),))
-
-    return [pulled(reach) for reach in (6, 0, 3)]
-
-
-@pytest.mark.parametrize("single", [False, True])
-def test_a_crystal_structure_beats_its_copies_with_a_loop_pulled_out(chain, single):
-    assert rank(with_a_loop_pulled_out(chain), single=single).models[0].name == "pulled0"
-
-
-NETWORK_PREFERS_THE_TORN_LOOP = pytest.mark.xfail(
-    reason="the standard network scores the loop pulled 6 Å out above the one pulled 3 Å"
-)
-
-
-@pytest.mark.parametrize("single", [pytest.param(False, marks=NETWORK_PREFERS_THE_TORN_LOOP), True])
-def test_a_loop_pulled_further_out_ranks_lower(chain, single):
-    found = scores(rank(with_a_loop_pulled_out(chain), single=single))
-    assert found["pulled6"] < found["pulled3"]

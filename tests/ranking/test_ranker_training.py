@@ -10,7 +10,7 @@ from deepacc_core.ranking.features import directions_of
 from deepacc_core.ranking.ranker import load_rankers
 from deepacc_core.structure import write_protein
 from deepacc_core.training.ranker.evaluation import pool_measures
-from deepacc_core.training.ranker.examples import Example
+from deepacc_core.training.ranker.examples import PoolExample
 from deepacc_core.training.ranker.fitting import assign_folds
 
 
@@ -24,7 +24,7 @@ def folder(example_protein, tmp_path_factory):
     return root
 
 
-def test_training_is_seeded_and_its_ranker_orders_a_pool(run_cli, folder, tmp_path):
+def test_training_is_seeded_and_its_ranker_orders_a_pool(run_cli, folder, tmp_path, fake_predictor):
     for name in ("a", "b"):
         status, printed, _ = run_cli(
             *("train-ranker", folder, "-o", tmp_path / f"{name}.safetensors"),
@@ -45,11 +45,11 @@ def test_training_is_seeded_and_its_ranker_orders_a_pool(run_cli, folder, tmp_pa
 
 def test_too_few_pools_are_refused_before_any_work(run_cli, folder, tmp_path):
     status, _, errors = run_cli("train-ranker", folder, "-o", tmp_path / "a.safetensors")
-    assert status == 1 and "10 folds" in errors and "has 3" in errors
+    assert status == 1 and "10 folds" in errors and "there are 3" in errors
 
 
 def test_homologues_share_a_fold():
-    examples = [Example("", f"c{n % 7}", {}, np.ones(n), np.ones((n, 2))) for n in range(1, 30)]
+    examples = [PoolExample("", f"c{n % 7}", {}, np.ones(n), np.ones((n, 2))) for n in range(1, 30)]
     folds = assign_folds(examples, 4, seed=0)
     assert set(folds) == {0, 1, 2, 3} and (folds[7:] == folds[:-7]).all()
 

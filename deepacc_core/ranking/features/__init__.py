@@ -1,7 +1,7 @@
-"""What the ranker reads, in groups.
+"""What the rankers read, in groups.
 
 Each module has `features` and their NAMES. A feature is better when high, unless the module lists
-it under WORSE_WHEN_HIGH or UNDIRECTED.
+it under WORSE_WHEN_HIGH or UNDIRECTED. A group's names never change: ranker files depend on them.
 """
 
 from __future__ import annotations
@@ -9,10 +9,12 @@ from __future__ import annotations
 from importlib import import_module
 from types import ModuleType
 
-BASE = ("network", "geometry")
+BASE = ("scores",)  # rankers of format 1 read "network" and "geometry" instead
 MAP_GROUPS = ("maps", "images")
 EXTRAS = (*MAP_GROUPS, "energy")
-GROUPS = (*BASE, *EXTRAS, "pool")
+FILE_GROUPS = ("network", "geometry", *EXTRAS)  # those that need all of a model's atoms
+INTERFACE_GROUPS = ("interface", "interface_pool")
+GROUPS = (*BASE, *FILE_GROUPS, "pool", *INTERFACE_GROUPS)
 
 
 def module_of(group: str) -> ModuleType:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
-from ...amino_acids import ALPHABET, ATOM_NAMES, CA, type_indices
-from ...features.backbone import Backbone
+from ...amino_acids import ALPHABET, ATOM_COUNTS, CA, HYDROPATHY, SLOT_ELEMENTS, type_indices
+from ...features.backbone import secondary_structure_features
+from ...features.graph import Graph
 from ...molecule.geometry import Floats, backbone_torsions, length, residue_frames
 from ...molecule.protein import Chain
 
@@ -35,17 +36,9 @@ WORSE_WHEN_HIGH = (
     "unlikely phi angles",
 )
 UNDIRECTED = ("log length", "helix", "strand", "atoms absent")
-# Kyte and Doolittle 1982, in the order of ALPHABET, then an unknown residue.
-HYDROPATHY = np.array(
-    [1.8, 2.5, -3.5, -3.5, 2.8, -0.4, -3.2, 4.5, -3.9, 3.8,
-     1.9, -3.5, -1.6, -3.5, -4.5, -0.8, -0.7, 4.2, -0.9, -1.3, 0]
-)  # fmt: skip
 REACH = 3.2  # Å: a heavy atom's radius and a water's
 CLASH = 2.8
-_NON_POLAR = np.array(
-    [[name[0] in "CS" for name in (*names, *"X" * 14)[:14]] for names in ATOM_NAMES.values()]
-)
-_ATOM_COUNTS = np.array([len(names) for names in ATOM_NAMES.values()])
+_NON_POLAR = np.isin(SLOT_ELEMENTS, ("C", "S"))
 
 
 def _sphere(count: int) -> Floats:
@@ -71,6 +64,7 @@ def exposed_area(points: Floats) -> Floats:
 
 
 def features(chain: Chain) -> NDArray[np.float32]:
+    """The values of NAMES for one chain."""
     size, types = len(chain), type_indices(chain.sequence)
     present = ~np.isnan(chain.xyz[..., 0])
     owner = np.nonzero(present)[0]
@@ -80,12 +74,12 @@ def features(chain: Chain) -> NDArray[np.float32]:
     area = exposed_area(points)
     close = owner[cKDTree(points).query_pairs(CLASH, output_type="ndarray")]
 
-    backbone = Backbone(chain.xyz)
-    separation = np.abs(backbone.position[:, None] - backbone.position)
-    burial = np.clip((12 - backbone.distance) / 4, 0, 1).sum(1)
+    backbone = Graph(chain.xyz, np.zeros(size, np.int64))
+    separation = np.abs(backbone.position[backbone.first] - backbone.position[backbone.second])
+    burial = backbone.total(np.clip((12 - backbone.distance) / 4, 0, 1))
     hydropathy = HYDROPATHY[types] - HYDROPATHY[types].mean()
     spread = np.sqrt(np.mean(length(backbone.beta - backbone.beta.mean(0)) ** 2))
-    bonds = backbone.secondary_structure_features()[1]
+    bonds = secondary_structure_features(backbone)[1]
     donated, bridged = bonds[..., 0], bonds[..., 2:].sum((1, 2))
     phi = backbone_torsions(chain.xyz)[:, 0]
     takes_positive_phi = np.isin(types, [ALPHABET.index(code) for code in "GND"])
@@ -102,6 +96,6 @@ def features(chain: Chain) -> NDArray[np.float32]:
         np.minimum(bridged, 1).mean(),
         np.minimum(donated.max(1), 1).mean(),
         np.sqrt(np.mean((phi > 0) & ~takes_positive_phi)),
-        1 - present.sum() / _ATOM_COUNTS[types].sum(),
+        1 - present.sum() / ATOM_COUNTS[types].sum(),
     ]
     return np.array(values, np.float32)

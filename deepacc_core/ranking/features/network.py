@@ -1,4 +1,4 @@
-"""Summaries of the accuracy network's prediction."""
+"""Summaries of a domain's lDDT and estogram when it is scored alone, for rankers of format 1."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ _READOUTS = np.array([_KEPT, _STEPS_FROM_CENTRE <= 4, CENTRES], np.float32)
 
 
 def features(prediction: ChainPrediction) -> NDArray[np.float32]:
+    """The values of NAMES. This draws the chain's maps."""
     lddt, size = prediction.lddt, len(prediction)
     # Every third partner tells as much, in a third of the time.
     partners = np.arange(0, size, 3)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...comparison.lddt import pairwise_lddt
+from ...comparison.superposition import search_superpositions
+from ...molecule.geometry import Floats
 from ...support.progress import Progress, silent
-from ..similarity import References
 
 NAMES = (
     "pool GDT-TS",
@@ -30,52 +33,58 @@ NAMES = (
 UNDIRECTED = tuple(name for name in NAMES if name != "network score above the pool's")
 FEWEST_MODELS = 3
 MOST_REFERENCES = 100  # so that the cost grows with the pool, not with its square
-Floats = NDArray[np.float32]
+MODELS_AT_ONCE = 50
+S_SCALE = 3.9  # Å; ModFOLDclust's d0
 
 
 class PoolFeatures(NamedTuple):
     """Rows are NaN for a model that shares no residues with a reference."""
 
-    values: Floats  # (models, NAMES)
-    consensus: Floats  # (models, L): each residue's mean lDDT against the references
+    values: NDArray[np.float32]  # (models, NAMES)
+    consensus: NDArray[np.float32]  # (models, L): each residue's mean lDDT against the references
 
 
 def features(
     points: Floats, lddt: Floats, first_copy: NDArray[np.int64], progress: Progress = silent
 ) -> PoolFeatures:
-    """From Cα and Cβ atoms (models, 2, L, 3) and the network's lDDT (models, L), NaN if absent.
-
-    The references are the first distinct models, so their order must be unrelated to quality.
-    """
-    chosen = np.unique(first_copy)[:MOST_REFERENCES]
-    references, quality = References(points[chosen]), np.nanmean(lddt, 1)
-    standing = (quality - quality[chosen].mean()) / (quality[chosen].std() + 0.01)
+    """From Cα and Cβ atoms (models, 2, L, 3) and the network's lDDT (models, L), NaN if absent."""
+    chosen, quality = references_among(first_copy), np.nanmean(lddt, 1)
+    standing = standing_of(quality, chosen)
     good, best = (np.exp(sharpness * standing[chosen]) for sharpness in (1.0, 2.5))
     # Tails that every model is unsure of are mostly absent from an experimental structure.
-    core = _mean(np.nan_to_num(lddt[chosen]).T, references.present.T * good) ** 3
+    core = np.nan_to_num(weighted_mean(lddt[chosen].T, ~np.isnan(lddt[chosen]).T * good)) ** 3
 
     votes, gdt, tm, local, core_score = np.zeros((5, len(points), len(chosen)), np.float32)
-    consensus = np.zeros_like(lddt)
-    for model, own in enumerate(points):
+    consensus = np.zeros(lddt.shape, np.float32)
+    for model, kept in enumerate(_lddt_against(points[:, 1], points[chosen, 1])):
         progress(model / len(points), "Comparing the models")
-        found = references.compare(own)
-        voters = found.shared * (chosen != first_copy[model])[:, None]
-        votes[model], gdt[model], tm[model] = voters.sum(1), found.gdt_ts, found.tm_score
-        local[model] = np.nan_to_num(_mean(found.lddt, found.shared))
-        core_score[model] = np.nan_to_num(_mean(found.s_score, found.shared * np.nan_to_num(core)))
-        consensus[model] = _mean(found.lddt.T, voters.T * good)
+        found = search_superpositions(points[model, 0], points[chosen, 0], thorough=False)
+        shared = np.isfinite(found.squares)
+        shared[shared.sum(1) < 3] = False
+        voters = shared * (chosen != first_copy[model])[:, None]
+        to_shared = shared.any(1) / shared.mean(1).clip(1e-9)
+        votes[model] = voters.sum(1)
+        gdt[model], tm[model] = found.gdt_ts * to_shared, found.tm_score * to_shared
+        local[model] = np.nan_to_num(weighted_mean(kept, shared))
+        s_scores = 1 / (1 + found.squares / S_SCALE**2)
+        core_score[model] = np.nan_to_num(weighted_mean(s_scores, shared * core))
+        consensus[model] = weighted_mean(kept.T, voters.T * good)
 
     family = np.clip((local[chosen] - 0.8) / 0.15, 0, 1).sum(1).clip(1)
     nearest = gdt >= np.quantile(np.where(votes > 0, gdt, 0), 0.75, axis=1, keepdims=True)
-    plain = _mean(gdt, votes)
+    plain = weighted_mean(gdt, votes)
     columns = [
         plain,
-        _mean(tm, votes),
-        _mean(local, votes),
-        _mean(gdt, votes / family),
-        _mean(gdt, votes * nearest),
-        *(_mean(scores, votes * trust) for trust in (good, best) for scores in (gdt, local)),
-        _mean(core_score, votes * good),
+        weighted_mean(tm, votes),
+        weighted_mean(local, votes),
+        weighted_mean(gdt, votes / family),
+        weighted_mean(gdt, votes * nearest),
+        *(
+            weighted_mean(scores, votes * trust)
+            for trust in (good, best)
+            for scores in (gdt, local)
+        ),
+        weighted_mean(core_score, votes * good),
         standing,
         quality[chosen].mean(),
         np.nan_to_num(plain[chosen]).mean(),
@@ -86,7 +95,22 @@ def features(
     return PoolFeatures(values, consensus)
 
 
-def _mean(values: Floats, weights: NDArray[np.floating]) -> Floats:
-    """Weighted, along the rows; NaN where there is no weight."""
+def references_among(first_copy: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The first distinct models; so the pool's order must be unrelated to quality."""
+    return np.unique(first_copy)[:MOST_REFERENCES]
+
+
+def standing_of(quality: Floats, references: NDArray[np.int64]) -> Floats:
+    """Each model's score above the references' mean, in their standard deviations."""
+    return (quality - quality[references].mean()) / (quality[references].std() + 0.01)
+
+
+def weighted_mean(values: Floats, weights: Floats) -> Floats:
+    """Along the rows, with NaN values as 0; NaN where there is no weight."""
     with np.errstate(invalid="ignore"):
-        return (values * weights).sum(1) / weights.sum(1)
+        return (np.nan_to_num(values) * weights).sum(1) / weights.sum(1)
+
+
+def _lddt_against(models: Floats, references: Floats) -> Iterator[Floats]:
+    for start in range(0, len(models), MODELS_AT_ONCE):
+        yield from pairwise_lddt(models[start : start + MODELS_AT_ONCE], references)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...molecule.geometry import Floats
+from ...ranking.features import INTERFACE_GROUPS
 from ...ranking.features.maps import correlation
 
 MEASURES = ("GDT-TS r", "GDT-TS loss", "GDT-TS error", "lDDT r", "lDDT loss", "lDDT error")
-SMALLEST_POOL = 10
+SMALLEST_POOL, SMALLEST_INTERFACE_POOL = 10, 5
 
 
 def pool_measures(pools: Iterable[tuple[Floats, Floats]]) -> NDArray[np.float64]:
@@ -34,3 +35,15 @@ def pool_measures(pools: Iterable[tuple[Floats, Floats]]) -> NDArray[np.float64]
             for truth, scores in pools
         ]
     ).reshape(-1, len(MEASURES))
+
+
+def summary_line(groups: Sequence[str], pools: Sequence[tuple[Floats, Floats]]) -> str:
+    """The mean measures over the larger pools, of the score that a ranker's order follows."""
+    of_interfaces = INTERFACE_GROUPS[0] in groups
+    smallest = SMALLEST_INTERFACE_POOL if of_interfaces else SMALLEST_POOL
+    large = [pool for pool in pools if len(pool[0]) >= smallest] or pools
+    r, loss, error = pool_measures(large).mean(0).reshape(2, 3)[int(of_interfaces)]
+    return (
+        f"{' '.join(groups)}: {'interface lDDT' if of_interfaces else 'GDT-TS'} r {r:.3f}, "
+        f"loss {loss:.3f}, error {error:.3f} on {len(large)} pools"
+    )

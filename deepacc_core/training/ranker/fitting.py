@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...errors import DeepaccError
-from ...ranking.features import BASE, directions_of
+from ...ranking.features import BASE, INTERFACE_GROUPS, directions_of
 from ...ranking.ranker import Floats, Groups, Ranker, run_networks
-from .examples import Example
+from .examples import PoolExample
 
 FULL_POOL = 10  # a smaller pool says less about order, and is weighted down
 USUAL_SPREAD = 0.15  # of the true scores in a pool
 
 
 @dataclass(frozen=True)
-class Settings:
+class FitSettings:
     folds: int = 10
     hidden: int = 16
     steps: int = 150
@@ -32,15 +32,21 @@ class Settings:
     level: float = 0.2  # the weight of a pool's mean error, against that of errors within it
 
 
-DEFAULTS = Settings()
+DEFAULTS = FitSettings()
 
 
 def group_combinations(extras: Sequence[str]) -> list[Groups]:
+    """The groups of each ranker that a file can hold: those of domains, then of interfaces."""
     optional = [*extras, "pool"]
-    return [(*BASE, *some) for n in range(len(optional) + 1) for some in combinations(optional, n)]
+    subsets = (some for n in range(len(optional) + 1) for some in combinations(optional, n))
+    return [*((*BASE, *some) for some in subsets), INTERFACE_GROUPS[:1], INTERFACE_GROUPS]
 
 
-def assign_folds(examples: Sequence[Example], folds: int, seed: int) -> NDArray[np.int64]:
+def examples_with(examples: Sequence[PoolExample], groups: Groups) -> list[PoolExample]:
+    return [example for example in examples if example.groups.keys() >= set(groups)]
+
+
+def assign_folds(examples: Sequence[PoolExample], folds: int, seed: int) -> NDArray[np.int64]:
     """Each example's fold. Homologues share one, and large pools are spread evenly."""
     sizes = Counter[str]()
     for example in examples:
@@ -53,10 +59,10 @@ def assign_folds(examples: Sequence[Example], folds: int, seed: int) -> NDArray[
 
 
 def fit_ranker(
-    examples: Sequence[Example], groups: Groups, settings: Settings = DEFAULTS
-) -> tuple[Ranker, list[tuple[Example, Floats]]]:
+    examples: Sequence[PoolExample], groups: Groups, settings: FitSettings = DEFAULTS
+) -> tuple[Ranker, list[tuple[PoolExample, Floats]]]:
     """The ranker; and each example's scores from the first-stage network that did not see it."""
-    examples = [example for example in examples if example.groups.keys() >= set(groups)]
+    examples = examples_with(examples, groups)
     folds = assign_folds(examples, settings.folds, settings.seed)
     features = {g: np.concatenate([example.groups[g] for example in examples]) for g in groups}
     values = np.ma.masked_invalid(np.hstack(list(features.values())))
@@ -84,7 +90,7 @@ def fit_ranker(
 class _Loss:
     """Squared error, split into each pool's mean and what is left, which decides the order."""
 
-    def __init__(self, examples: Sequence[Example], settings: Settings) -> None:
+    def __init__(self, examples: Sequence[PoolExample], settings: FitSettings) -> None:
         self.settings = settings
         self.sizes = torch.tensor([len(example) for example in examples])
         self.pool = torch.arange(len(examples)).repeat_interleave(self.sizes)
@@ -122,7 +128,7 @@ def _fit(
     seen: NDArray[np.bool_],
     loss: _Loss,
     decay: float,
-    settings: Settings,
+    settings: FitSettings,
 ) -> dict[str, Floats]:
     """A network for each row of `seen`, side by side, that adds to the logits in `offset`.
 
