@@ -1,4 +1,4 @@
-"""Rebuild and relax a model's unreliable regions, or a selection."""
+"""Rebuild and relax a selection or a model's doubtful regions, and build what is missing."""
 
 from __future__ import annotations
 
@@ -7,22 +7,33 @@ from pathlib import Path
 
 from ..errors import DeepaccError
 from ..executor import available_cores, open_executor
+from ..support.compression import uncompressed_name
 from ..support.files import check_outputs
 from ._shared import add_executor_arguments, add_model_arguments, progress_bar, say
+from .validate import add_map_arguments
 
 # More workers than a step has models would only wait; each takes seconds and 1 GB to start.
 USEFUL_WORKERS = {"quick": 1, "thorough": 5, "paper": 120}
+MOST_ALTERNATIVES = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, metavar="MODEL", help="PDB or mmCIF, gzipped or not")
     add("-o", "--output", type=Path, metavar="FILE", help="the refined model: .pdb or .cif")
-    add("--select", metavar="A:30-45,...", help="refine only these (default: the whole model)")
+    add("--select", metavar="A:30-45,...", help="refine only these, and build any gap among them")
+    add("--sequence", type=Path, metavar="FASTA", help="for gaps (default: the file's own)")
+    add_map_arguments(parser)
+    add("--alternatives", type=int, default=0, metavar="N", help="also write FILE_alt1, ...")
     add("--effort", choices=USEFUL_WORKERS, default="quick", help="default: quick")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add_model_arguments(parser)
-    add("--prediction", type=Path, metavar="NPZ", help="start from this, deepacc's or DeepAccNet's")
+    add(
+        "--restraints", action="store_true", help="also restrain by the estogram, as the paper does"
+    )
+    add(
+        "--prediction", type=Path, metavar="NPZ", help="restrain by this, deepacc's or DeepAccNet's"
+    )
     add("--engine", choices=("tmol", "pyrosetta"), default="tmol", help="default: tmol")
     add("--write-restraints", type=Path, metavar="DIR", help="write Rosetta .cst files here")
     add("--checkpoint", type=Path, metavar="DIR", help="default: FILE.checkpoint, except at quick")
@@ -32,9 +43,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not args.output and not args.write_restraints:
         raise DeepaccError("nothing to write: add -o FILE or --write-restraints DIR")
+    if not 0 <= args.alternatives <= MOST_ALTERNATIVES:
+        raise DeepaccError(f"--alternatives takes a number from 0 to {MOST_ALTERNATIVES}")
+    if not args.map and (args.columns or args.resolution):
+        raise DeepaccError("--columns and --resolution describe a map: add --map FILE")
     if args.output:
-        inputs = args.input, args.prediction, args.distogram, args.model
-        check_outputs([(args.output, "structure")], inputs)
+        inputs = args.input, args.prediction, args.distogram, args.model, args.map, args.sequence
+        outputs = [args.output, *_alternative_paths(args.output, args.alternatives)]
+        check_outputs([(path, "structure") for path in outputs], inputs)
     if args.write_restraints:
         _write_restraints(args)
     if args.output:
@@ -42,10 +58,20 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _alternative_paths(output: Path, count: int) -> list[Path]:
+    """loop.pdb.gz has loop_alt1.pdb.gz, and so on."""
+    stem = uncompressed_name(output).stem
+    return [
+        output.parent / f"{stem}_alt{number}{output.name[len(stem) :]}"
+        for number in range(1, count + 1)
+    ]
+
+
 def _write_restraints(args: argparse.Namespace) -> None:
-    from .. import predict, read_protein
     from ..refinement.protocol import fitting_prediction
     from ..refinement.rosetta_files import write_restraints
+    from ..scoring import predict
+    from ..structure import read_protein
 
     protein = read_protein(args.input)
     if args.prediction:
@@ -57,13 +83,17 @@ def _write_restraints(args: argparse.Namespace) -> None:
 
 
 def _refine(args: argparse.Namespace) -> None:
+    from ..refinement.output.files import check_writable
     from ..refinement.protocol import refine
-    from ..structure import write_atoms
+    from ..structure import read_protein
+    from ..validation.matching import match_density
 
-    checkpoint = args.checkpoint
+    checkpoint, density = args.checkpoint, None
     if checkpoint is None and args.effort != "quick":
         checkpoint = args.output.with_name(f"{args.output.name}.checkpoint")
-    _check_writable(args.input, args.output)
+    check_writable(args.input, args.output)
+    if args.map:
+        density = match_density(read_protein(args.input), args.map, args.resolution, args.columns)
     workers = args.workers or min(USEFUL_WORKERS[args.effort], available_cores())
     with open_executor(workers, args.scheduler) as executor, progress_bar() as progress:
         result = refine(
@@ -74,31 +104,24 @@ def _refine(args: argparse.Namespace) -> None:
             model=args.model,
             distogram=args.distogram,
             prediction=args.prediction,
+            sequence=args.sequence,
+            density=density,
+            alternatives=args.alternatives,
+            restraints=args.restraints,
             engine=args.engine,
             executor=executor,
             checkpoint=checkpoint,
             progress=progress,
         )
-    assert result.atoms is not None
-    write_atoms(result.atoms, args.output)
+    result.save(args.output)
     say(result.summary)
-
-
-def _check_writable(source: Path, output: Path) -> None:
-    """Fail before the search, not after it, if the folder or the format cannot take the result."""
-    import tempfile
-
-    from ..structure import read_atoms, write_atoms
-
-    atoms = read_atoms(source)
-    if output.is_dir():
-        raise DeepaccError(f"{output} is a folder; name a file to write")
-    if output.exists() and not output.is_file():
-        return
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=output.parent) as folder:
-        trial = Path(folder, output.name)
-        try:
-            write_atoms(atoms, trial)
-        except DeepaccError as error:
-            raise DeepaccError(str(error).replace(str(trial), str(output))) from error
+    paths = _alternative_paths(args.output, args.alternatives)
+    for path, alternative in zip(paths, result.alternatives, strict=False):
+        alternative.save(path)
+        say(f"{path}: {alternative.label}")
+    if unwritten := paths[len(result.alternatives) :]:
+        earlier = ", ".join(str(path) for path in unwritten if path.exists())
+        say(
+            f"Found {len(result.alternatives)} of the {len(paths)} alternatives asked for."
+            + (f" Left from an earlier run: {earlier}." if earlier else "")
+        )

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ..amino_acids import ALPHABET, ATOM_NAMES, ATOM_SLOTS, CA, CB, type_indices
+from ..amino_acids import ALPHABET, ATOM_NAMES, ATOM_SLOTS, CA, CB, CHI_COUNTS, type_indices
 from ..molecule.geometry import (
-    CHI_COUNTS,
     angle,
     backbone_torsions,
     dihedral,
@@ -20,7 +19,8 @@ from ..molecule.geometry import (
 )
 from ..molecule.protein import Chain
 from .chemistry import BONDS
-from .kernels import Array, place
+from .kernels import Array
+from .torsion_tree import RIGID, Placement, TorsionTree
 
 RAMACHANDRAN_BINS = 72
 ROTAMER_BINS = 12
@@ -47,7 +47,7 @@ def _density(phi_psi: Array, bins: int, blur: float) -> Array:
 
 def _mean_conformer(kind: int, members: Array, chi1_turn: float) -> Array:
     """Mean bonds, angles and torsions keep the geometry that mean points would shrink."""
-    conformer = np.nan_to_num(members.mean(0, dtype=np.float64))
+    placements = []
     for slot in range(CB + 1, len(ATOM_NAMES[ALPHABET[kind]])):
         path = [slot]
         while len(path) < 4:  # toward the backbone; proline's ring is not followed to N
@@ -56,8 +56,9 @@ def _mean_conformer(kind: int, members: Array, chi1_turn: float) -> Array:
         a, b, c, d = (members[:, atom] for atom in path)
         torsion = np.angle(np.exp(1j * dihedral(a, b, c, d)).mean()) + chi1_turn * (path[2] == CB)
         shape = float(length(d - c).mean()), float(angle(b, c, d).mean()), float(torsion)
-        place(conformer, slot, path[0], path[1], path[2], *shape)
-    return conformer
+        placements.append(Placement(path[0], path[1], path[2], slot, RIGID, *shape))
+    conformer = np.nan_to_num(members.mean(0, dtype=np.float64))
+    return TorsionTree(placements, 0).build(conformer[None], np.zeros((1, 0)))[0]
 
 
 def _rotamers(

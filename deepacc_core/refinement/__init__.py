@@ -1,17 +1,20 @@
-"""Refinement guided by predicted errors. Importing this needs numpy alone, as `regions` does."""
+"""Refinement guided by predicted errors. Importing this needs numpy alone, as `gaps` does."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from .protocol import Refinement, refine
-    from .rosetta_files import write_restraints
+from .result import Alternative, Refinement, Verdict
 
-__all__ = ["Refinement", "refine", "write_restraints"]
+if TYPE_CHECKING:
+    from .protocol import refine
+    from .rosetta_files import write_restraints
+    from .warming import warm_up
+
+__all__ = ["Alternative", "Refinement", "Verdict", "refine", "warm_up", "write_restraints"]
+_LAZY = {"refine": "protocol", "warm_up": "warming", "write_restraints": "rosetta_files"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = ".rosetta_files" if name == "write_restraints" else ".protocol"
-    return getattr(import_module(module, __name__), name)
+    return getattr(import_module(f".{_LAZY[name]}", __name__), name)

@@ -4,40 +4,67 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .engines import Schedule
+from ..errors import DeepaccError
+from ..mechanics.engines import Schedule
+from .loops.sampling import Sampling
 from .restraints import AGGRESSIVE, CONSERVATIVE, RestraintSet
 
 
 @dataclass(frozen=True)
-class Effort:
+class LoopEffort:
+    runs: int  # independent searches from nothing
+    sampling: Sampling
+    finalists: int  # models that the engine relaxes and the network scores
+    schedule: Schedule
+    shifts: tuple[int, ...] = ()  # of the register, tried even if nothing suggests them
+
+
+@dataclass(frozen=True)
+class ChainEffort:
     relaxed: int  # first models that only relax the start
     diversified: int  # first models that rebuild regions, static and dynamic in turn
-    rounds: int
-    pool: int
-    parents: int  # of a round that rebuilds
-    children: int  # of each parent
-    recombined: int  # pool members that seek partners, every fifth round
-    partners: int
-    samples: int  # backbones drawn for each region of a model
-    candidates: int  # of those, how many the network sees
+    sampling: Sampling  # for each region of a model
+    candidates: int  # conformations of a region that the network sees
     schedule: Schedule
+    rounds: int = 0
+    pool: int = 5
+    parents: int = 1  # of a round that rebuilds
+    children: int = 1  # of each parent
+    recombined: int = 1  # pool members that seek partners, every fifth round
+    partners: int = 1
     # One search for each entry; its models take the entry's restraint sets in turn.
     searches: tuple[tuple[RestraintSet, ...], ...] = ((AGGRESSIVE, CONSERVATIVE),)
-    pair_restraints: bool = True  # off only to measure what they add
+
+
+@dataclass(frozen=True)
+class Effort:
+    loop: LoopEffort
+    chain: ChainEffort
 
 
 EFFORTS = {
     "quick": Effort(
-        relaxed=1, diversified=3, rounds=0, pool=4, parents=0, children=0, recombined=0,
-        partners=0, samples=80, candidates=6, schedule=Schedule(8, 30, 15),
+        LoopEffort(4, Sampling(800, 24, 1, 16), 8, Schedule(4, 18, repack=False)),
+        ChainEffort(2, 2, Sampling(400, 12), 2, Schedule(8, 30, 15)),
     ),
     "thorough": Effort(
-        relaxed=4, diversified=2, rounds=5, pool=5, parents=1, children=1, recombined=1,
-        partners=1, samples=30, candidates=4, schedule=Schedule(10, 20, 65),
+        LoopEffort(6, Sampling(2500, 64, 5, 32), 16, Schedule(5, 30, repack=False), (-1, 1)),
+        ChainEffort(4, 2, Sampling(400, 12), 3, Schedule(10, 20, 65), rounds=5),
     ),
     "paper": Effort(
-        relaxed=20, diversified=2000, rounds=50, pool=50, parents=10, children=12, recombined=50,
-        partners=4, samples=40, candidates=6, schedule=Schedule(20, 60, 120),
-        searches=((CONSERVATIVE,), (AGGRESSIVE,)),
+        LoopEffort(60, Sampling(5000, 128, 12, 48, 12), 60, Schedule(10, 60, repack=False),
+                   (-2, -1, 1, 2)),
+        ChainEffort(
+            20, 2000, Sampling(1000, 24), 6, Schedule(20, 60, 120), rounds=50, pool=50, parents=10,
+            children=12, recombined=50, partners=4, searches=((CONSERVATIVE,), (AGGRESSIVE,)),
+        ),
     ),
 }  # fmt: skip
+
+
+def named_effort(effort: str | Effort) -> Effort:
+    if isinstance(effort, Effort):
+        return effort
+    if effort not in EFFORTS:
+        raise DeepaccError(f"no effort named {effort!r}: choose {', '.join(EFFORTS)}")
+    return EFFORTS[effort]

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..amino_acids import CA, CB, C, N, type_indices
-from ..mechanics.chemistry import BONDS
+from ..mechanics.chemistry import BONDS, SG
 from ..mechanics.kernels import Array
 from ..molecule.geometry import dihedral, length
-from .site import LONGEST_DISULFIDE, SG, Mask, Site, nearest_distances
+from .site import Site
+from .surroundings import CLASH, LONGEST_DISULFIDE, Mask, nearest_distances
 
 PEPTIDE_BOND, PEPTIDE_TOLERANCE = 1.33, 0.12  # Å
 BOND_RANGE = (1.1, 2.0)
-CLASH = 2.4  # Å between heavy atoms that are not bonded
 MOST_TWIST = np.radians(45)
 SMALLEST_CHIRAL_VOLUME = 1.0  # Å³; 2.5 in a sound residue
 
@@ -38,6 +38,7 @@ class Faults(NamedTuple):
 
 
 def find_faults(site: Site, xyz: Array) -> Faults:
+    """What is wrong with a conformation of the site's chain. Absent atoms have no faults."""
     return Faults(
         np.column_stack([*_bad_peptides(site, xyz), _bad_bonds(site, xyz), _inverted(site, xyz)]),
         _clashes(site, xyz),
@@ -48,7 +49,7 @@ def find_faults(site: Site, xyz: Array) -> Faults:
 def _bad_peptides(site: Site, xyz: Array) -> list[Mask]:
     """Stretched bonds; then those that are twisted, or cis before anything but proline."""
     this, following = xyz[:-1], xyz[1:]
-    stretched = ~(np.abs(length(following[:, N] - this[:, C]) - PEPTIDE_BOND) < PEPTIDE_TOLERANCE)
+    stretched = np.abs(length(following[:, N] - this[:, C]) - PEPTIDE_BOND) > PEPTIDE_TOLERANCE
     cosine = np.cos(dihedral(this[:, CA], this[:, C], following[:, N], following[:, CA]))
     cosine = np.where([code == "P" for code in site.sequence[1:]], -np.abs(cosine), cosine)
     twisted = cosine > -np.cos(MOST_TWIST)
@@ -60,9 +61,9 @@ def _bad_bonds(site: Site, xyz: Array) -> Mask:
     residue, first, second = np.nonzero(BONDS[type_indices(site.sequence), :slots, :slots])
     lengths = length(xyz[residue, first] - xyz[residue, second])
     bad = np.zeros(len(xyz), bool)
-    bad[residue[~((lengths > BOND_RANGE[0]) & (lengths < BOND_RANGE[1]))]] = True
-    sulfurs = xyz[site.disulfides, SG]
-    bad[site.disulfides[length(sulfurs[:, 0] - sulfurs[:, 1]) > LONGEST_DISULFIDE]] = True
+    bad[residue[(lengths < BOND_RANGE[0]) | (lengths > BOND_RANGE[1])]] = True
+    sulfurs = xyz[site.topology.disulfides, SG]
+    bad[site.topology.disulfides[length(sulfurs[:, 0] - sulfurs[:, 1]) > LONGEST_DISULFIDE]] = True
     return bad
 
 
@@ -80,6 +81,6 @@ def _inverted(site: Site, xyz: Array) -> Mask:
 def _clashes(site: Site, xyz: Array) -> Array:
     residue, slot = np.nonzero(~np.isnan(xyz[..., 0]))
     pairs = cKDTree(xyz[residue, slot]).query_pairs(CLASH, output_type="ndarray")
-    bridging = np.isin(residue, site.disulfides) & (slot == SG)
+    bridging = np.isin(residue, site.topology.disulfides) & (slot == SG)
     apart = np.abs(np.diff(residue[pairs])[:, 0]) > 1
     return residue[pairs[apart & ~bridging[pairs].all(1)]]

@@ -120,9 +120,8 @@ def _gap(index: int, chain: Chain, position: int, codes: str) -> Gap:
         Residue(name, *label, RESIDUE_NAMES[code])
         for label, code in zip(labels, codes, strict=True)
     )
-    first, last = (
-        (residues[0], residues[-1]) if codes else (before or chain.residues[0], after or chain.residues[-1])
-    )  # fmt: skip
+    ends = residues or (before or chain.residues[0], after or chain.residues[-1])
+    first, last = ends[0], ends[-1]
     selection = f"{first.label}-{last.number}{last.insertion}"
     if codes:
         label = f"{selection}: {len(codes)} residue{'s' * (len(codes) > 1)} missing"

@@ -1,4 +1,4 @@
-"""The stretches that `refine` rebuilds when it is given no selection."""
+"""The stretches of a chain that are least likely to be right."""
 
 from ..prediction.regions import unreliable_regions
 

@@ -44,9 +44,40 @@ def _part(text: str, residues: Sequence[Residue]) -> NDArray[np.bool_]:
     mask = np.array([residue.chain == chain for residue in residues])
     if found:
         first = int(found[1]), found[2]
-        number, insertion = (found[3], found[4]) if found[3] else (found[1], found[2])
-        last = int(number), insertion or "~"  # 52 takes in 52A
-        mask &= [first <= (residue.number, residue.insertion) <= last for residue in residues]
+        last = (int(found[3]), found[4]) if found[3] else first
+        for rows in _molecules(np.flatnonzero(mask).tolist(), residues):
+            labels = [(residues[row].number, residues[row].insertion) for row in rows]
+            mask[rows] = _between(labels, first, last)
     if not mask.any():
         raise DeepaccError(f"the selection {text!r} matches no protein residue")
     return mask
+
+
+def _molecules(rows: list[int], residues: Sequence[Residue]) -> list[list[int]]:
+    """Molecules may share a chain id: the next one starts where a number comes again."""
+    groups: list[dict[tuple[int, str], int]] = [{}]
+    for row in rows:
+        label = residues[row].number, residues[row].insertion
+        if label in groups[-1]:
+            groups.append({})
+        groups[-1][label] = row
+    return [list(group.values()) for group in groups]
+
+
+def _between(
+    labels: list[tuple[int, str]], first: tuple[int, str], last: tuple[int, str]
+) -> NDArray[np.bool_]:
+    """From the first named to the last in chain order, which insertion codes need not follow.
+
+    An end that no residue has stands for the nearest within the range.
+    """
+    inside = np.array([first <= label <= last for label in labels])
+    ends = [labels.index(end) if end in labels else None for end in (first, last)]
+    if None in ends and not inside.any():
+        return inside
+    start = np.flatnonzero(inside)[0] if ends[0] is None else ends[0]
+    stop = np.flatnonzero(inside)[-1] if ends[1] is None else ends[1]
+    # A partner that is fused into the range under far numbers was not meant.
+    numbered = [first[0] <= number <= last[0] for number, _ in labels]
+    order = np.arange(len(labels))
+    return (order >= start) & (order <= stop) & (numbered if None in ends else True)

@@ -1,94 +1,86 @@
-"""Side chains at little cost: rough ones for the network to see, and their atoms' names."""
+"""Side chains at little cost: for residues that lack them, or have a new backbone."""
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
-from ..amino_acids import ATOM_NAMES, ATOM_SLOTS, CA, CB, UNKNOWN, C, N, O, type_indices
-from ..mechanics.chemistry import pair_table
+from ..amino_acids import CA, CB, HAS_SLOT, UNKNOWN, C, N, O, type_indices
+from ..mechanics.chemistry import SLOTS, H
 from ..mechanics.kernels import Array
-from ..mechanics.packing import pack
-from ..molecule.geometry import dihedral, length, peptide_bonds, unit
+from ..mechanics.packing import SIDE_CHAIN, Rotamers, choose_rotamers, library_rotamers
+from ..mechanics.potentials import CellList, Potential
+from ..molecule.geometry import backbone_torsions, length, peptide_bonds, unit
 from ..molecule.protein import virtual_beta_carbons
-from .tables import tables
+from .surroundings import Mask, atoms_of, chain_atoms, nearest_distances
+from .tables import force_field, tables
 
-PACKING_REACH = 13.0  # Å between Cα atoms
+PACKING_TOLERANCE = 0.3  # Å by which a library's rotamer may miss the true one
+PACKING_REACH = 13.0  # Å from a Cα
 MISPLACED_BETA = 0.7  # Å from ideal; an inverted Cα is 2.4 Å out
-
-# The three atoms that lead to a symmetric group, then its pairs of equivalent atoms.
-_SYMMETRIC = {
-    "D": "CA CB CG OD1 OD2",
-    "E": "CB CG CD OE1 OE2",
-    "F": "CA CB CG CD1 CD2 CE1 CE2",
-    "Y": "CA CB CG CD1 CD2 CE1 CE2",
-    "R": "CD NE CZ NH1 NH2",
-}
-_SYMMETRIC_SLOTS = {
-    code: [ATOM_NAMES[code].index(name) for name in names.split()]
-    for code, names in _SYMMETRIC.items()
-}
+PRESENT_BONUS = 1.0  # below the library's best rotamer
 
 
-def present_slots(sequence: str) -> NDArray[np.bool_]:
-    """Which of the 14 slots each residue has an atom for."""
-    return np.arange(ATOM_SLOTS) < np.array([len(ATOM_NAMES[code]) for code in sequence])[:, None]
+def candidate_rotamers(sequence: str, xyz: Array, residues: Array, present: Mask) -> Rotamers:
+    """The library's rotamers of these residues; and, with a lead, those `present` in `xyz`."""
+    types, phi_psi = type_indices(sequence), backbone_torsions(xyz)[residues, :2]
+    library = library_rotamers(residues, types[residues], xyz[residues], phi_psi, tables().rotamers)
+    known = present[residues]
+    own = np.zeros((known.sum(), SLOTS, 3))
+    own[:, :H] = np.nan_to_num(xyz[residues[known]])
+    priors = np.minimum.reduceat(library.priors, library.first[:-1])[known] - PRESENT_BONUS
+    return library.joined(Rotamers(residues[known], types[residues[known]], own, priors, priors))
 
 
-def interchangeable_slots(sequence: str) -> NDArray[np.bool_]:
-    """The atoms that a half turn of their group swaps with an equal one."""
-    marked = np.zeros((len(sequence), ATOM_SLOTS), bool)
-    for index, code in enumerate(sequence):
-        marked[index, _SYMMETRIC_SLOTS.get(code, [])[3:]] = True
-    return marked
-
-
-def conventionally_named(sequence: str, xyz: Array, residues: NDArray[np.bool_]) -> Array:
-    """IUPAC's rule for equivalent atoms: number 1 is the one at a torsion within ±90°."""
-    xyz, codes = xyz.copy(), np.array(list(sequence))
-    for code, slots in _SYMMETRIC_SLOTS.items():
-        rows = np.flatnonzero(residues & (codes == code))
-        rows = rows[np.cos(dihedral(*(xyz[rows, slot] for slot in slots[:4]))) < 0, None]
-        ones, twos = slots[3::2], slots[4::2]
-        xyz[rows, ones + twos] = xyz[rows, twos + ones]
-    return xyz
-
-
-@cache
-def _soft_energies() -> Array:
-    return pair_table(repulsion=0.12)
-
-
-def roughly_packed(
-    sequence: str, xyz: Array, residues: NDArray[np.bool_], random: np.random.Generator
+def repacked(
+    sequence: str,
+    xyz: Array,
+    residues: Mask,
+    present: Mask,
+    potentials: Sequence[Potential],
+    random: np.random.Generator,
 ) -> Array:
-    """New side chains for these residues, in hundredths of a second. The others stay."""
-    near = cdist(xyz[:, CA], xyz[residues, CA]).min(1) < PACKING_REACH
-    types = type_indices(sequence.replace(UNKNOWN, "G"))[near]
-    present = xyz[near].astype(np.float64)
-    present[residues[near], CB:] = np.nan
-    packed = pack(types, present, tables().rotamers, _soft_energies(), random, present)
-    xyz = xyz.copy()
-    xyz[residues, CB:] = packed[residues[near], CB:]
+    """Return `xyz` with these residues' side chains chosen anew; see `candidate_rotamers`."""
+    if not residues.any():
+        return xyz
+    xyz, rows = xyz.copy(), np.flatnonzero(residues)
+    rotamers = candidate_rotamers(sequence, xyz, rows, present)
+    bare = rows[~present[rows]]
+    xyz[bare, CB] = virtual_beta_carbons(xyz[bare])
+    fixed = chain_atoms(sequence, xyz, ~(residues[:, None] & SIDE_CHAIN))
+    fixed = fixed.take(np.isfinite(nearest_distances(fixed.xyz, xyz[rows, CA], PACKING_REACH)))
+    field = force_field(PACKING_TOLERANCE)
+    rotamers = rotamers.within([CellList(fixed, edge=3.0).potential(field), *potentials]).pruned()
+    xyz[rows, CB + 1 :] = rotamers.xyz[choose_rotamers(rotamers, field, random), CB + 1 : H]
+    xyz[rows] = np.where(HAS_SLOT[type_indices(sequence)[rows], :, None], xyz[rows], np.nan)
     return xyz
 
 
-def completed(sequence: str, xyz: Array, moving: NDArray[np.bool_]) -> Array:
-    """With missing atoms built, and with new side chains where a moving Cα is inverted."""
-    xyz = xyz.copy()
+def roughly_packed(sequence: str, xyz: Array, residues: Mask, random: np.random.Generator) -> Array:
+    """Return `xyz` with new side chains for these residues, which owe nothing to the old ones."""
+    known = residues & [code != UNKNOWN for code in sequence]
+    return repacked(sequence, xyz, known, ~known, [], random)
+
+
+def incomplete_residues(sequence: str, xyz: Array, moving: Mask) -> Mask:
+    """Those that are there but lack a side-chain atom, and moving ones whose Cα is inverted."""
+    lacking = (np.isnan(xyz[..., 0]) & HAS_SLOT[type_indices(sequence)])[:, CB:].any(1)
+    inverted = length(xyz[:, CB] - virtual_beta_carbons(xyz)) > MISPLACED_BETA
+    return (lacking | (moving & inverted)) & ~np.isnan(xyz[:, CA, 0])
+
+
+def with_oxygens(xyz: Array) -> Array:
+    """Return `xyz` with the carbonyl oxygens that it lacks."""
     inward = unit(xyz[:, CA] - xyz[:, C])
     onward = unit(xyz[:, CA] - xyz[:, N])  # at a chain's end, as if extended
     joined = np.flatnonzero(peptide_bonds(xyz))
     onward[joined] = unit(xyz[joined + 1, N] - xyz[joined, C])
-    bare = np.isnan(xyz[:, O, 0])
+    xyz, bare = xyz.copy(), np.isnan(xyz[:, O, 0])
     xyz[bare, O] = (xyz[:, C] - 1.23 * unit(inward + onward))[bare]
-
-    partial = (np.isnan(xyz[..., 0]) & present_slots(sequence)).any(1)
-    partial |= moving & (length(xyz[:, CB] - virtual_beta_carbons(xyz)) > MISPLACED_BETA)
-    partial &= [code != UNKNOWN for code in sequence]
-    if partial.any():
-        xyz = roughly_packed(sequence, xyz, partial, np.random.default_rng(0))
     return xyz
+
+
+def touched_side_chains(xyz: Array, by: Mask, reach: float) -> Mask:
+    """The residues with an atom beyond Cβ within `reach` Å of an atom of the residues `by`."""
+    return np.isfinite(nearest_distances(xyz[:, CB + 1 :], atoms_of(xyz[by]), reach)).any(1)

@@ -1,131 +1,192 @@
-"""One chain in its surroundings: what may move, what is bonded, and what is in the way."""
+"""One chain in its surroundings: what may move, what is bonded, and what it feels."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.ndimage import binary_dilation
-from scipy.spatial import cKDTree
 
-from ..amino_acids import ATOM_NAMES, ATOM_SLOTS, CB, UNKNOWN, C, N, O
+from ..amino_acids import CA, CB, UNKNOWN
+from ..mechanics.chemistry import AMIDE_H, METHYL, SG, WATER
+from ..mechanics.engines import Topology
 from ..mechanics.kernels import Array
-from ..molecule.geometry import length, peptide_bonds
+from ..mechanics.potentials import CellList, FixedAtoms, Potential
+from ..molecule.environment import NO_MATES, Mates
+from ..molecule.geometry import length
 from ..molecule.protein import Chain
-from .side_chains import completed, present_slots
-
-Mask = NDArray[np.bool_]
+from ..structure import symmetry_mates
+from .density import density_potential
+from .draft import Draft
+from .side_chains import (
+    PACKING_REACH,
+    PACKING_TOLERANCE,
+    incomplete_residues,
+    repacked,
+    with_oxygens,
+)
+from .surroundings import (
+    LONGEST_DISULFIDE,
+    REACH,
+    TOUCHING,
+    Mask,
+    atoms_of,
+    attached_residues,
+    loose_atoms,
+    nearest_distances,
+    other_molecules,
+)
+from .tables import force_field
 
 HINGE = 2  # residues on each side of a selection whose backbone may move
-SG = ATOM_NAMES["C"].index("SG")
-LONGEST_DISULFIDE = 2.5  # Å
-LONGEST_MENDED_BREAK = 5.0
-COVALENT, COORDINATED = 1.9, 2.8
-TOUCHING, OBSTACLE_REACH = 4.2, 30.0
-# An atom in the way keeps its distance in the input, within these bounds.
-CLOSEST_APPROACH = (2.6, 3.3)
-
-
-class Surroundings(NamedTuple):
-    """The heavy atoms that are not the chain's own."""
-
-    xyz: Array
-    elements: Array
-    water: Mask
-    metal: Mask
+_SELENIUM_RESIDUES = ("MSE", "SEC")
 
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """`chain` has every standard atom. `bonded[i]` joins residues i - 1 and i; ends are True."""
+    """The chain at `index` of a draft. In `xyz`, each residue has every atom, or none yet."""
 
-    chain: Chain
+    draft: Draft
+    index: int
+    xyz: Array
+    topology: Topology  # with glycine for what is unknown; the rest of it is in `around`
     selected: Mask | None
     moving: Mask  # backbone and side chain
     repackable: Mask  # side chains that may give way, the moving ones among them
+    guessed: Mask  # side chains that the input lacks
     held: Mask  # wanted, but bonded to something that has no parameters
-    bound: Mask  # touching a ligand or another chain, which the network does not see
-    bonded: Mask
-    disulfides: Array  # (n, 2)
-    obstacles: Array  # (m, 3)
-    clearances: Array  # (m)
+    around: FixedAtoms  # other molecules, but not water
+
+    @property
+    def chain(self) -> Chain:
+        """As the draft has it, with no atoms added."""
+        return self.draft.protein.chains[self.index]
 
     @property
     def sequence(self) -> str:
-        """With glycine for what is unknown; the rest of such a residue is an obstacle."""
-        return self.chain.sequence.replace(UNKNOWN, "G")
+        return self.topology.sequence
+
+    @property
+    def bonded(self) -> Mask:
+        return self.topology.bonded
 
     @property
     def rebuildable(self) -> Mask:
         """A disulfide's cysteines may move, but are not rebuilt."""
-        return self.moving & ~np.isin(np.arange(len(self.chain)), self.disulfides)
+        return self.moving & ~np.isin(np.arange(len(self.xyz)), self.topology.disulfides)
+
+    def has_bond_before(self, residue: int) -> bool:
+        return 0 < residue < len(self.xyz) and bool(self.bonded[residue])
+
+    def can_rebuild(self, window: range) -> bool:
+        """Whether these residues are free and unbroken, and have another to hang on."""
+        anchored = self.has_bond_before(window.start) or self.has_bond_before(window.stop)
+        return bool(anchored and self.rebuildable[window].all() and self.bonded[window[1:]].all())
+
+    @property
+    def obstacles(self) -> Array:
+        """The heavy atoms (n, 3) of other molecules."""
+        return self.around.xyz[self.around.kinds != AMIDE_H]
+
+    @property
+    def bound(self) -> Mask:
+        """The residues that touch another molecule."""
+        return np.isfinite(nearest_distances(self.xyz, self.obstacles, TOUCHING)).any(1)
+
+    def potentials(
+        self, near: Array, reach: float, tolerance: float, own: FixedAtoms | None = None
+    ) -> list[Potential]:
+        """Everything that atoms within `reach` Å of the points `near` feel of what stays.
+
+        That is other molecules, any of the chain's `own` atoms, and the map. Sampling, packing,
+        minimisation and the choice all take this list. `tolerance` is how roughly, in Å, the atoms
+        are placed.
+        """
+        fixed = self.around if own is None else self.around.joined(own)
+        fixed = fixed.take(np.isfinite(nearest_distances(fixed.xyz, near, reach + TOUCHING)))
+        found = [CellList(fixed).potential(force_field(tolerance))] if len(fixed.xyz) else []
+        if self.draft.density is not None:
+            found.append(density_potential(self.draft.density, near, reach, 0.45 + tolerance))
+        return found
+
+    def wet(self) -> Site:
+        """With the waters too, which repel weakly: they were placed around the old conformation."""
+        return replace(self, around=self.around.joined(loose_atoms(self.draft.waters, WATER)))
+
+    def only_changes(self, xyz: Array) -> Array:
+        """`xyz` without the atoms that were added only for the engine's sake."""
+        changed = (np.nan_to_num(xyz) != np.nan_to_num(self.xyz)).any((1, 2))
+        return np.where(changed[:, None, None], xyz, self.chain.xyz)
+
+    def drafted(self, xyz: Array) -> Draft:
+        """The whole structure, with the changes that `xyz` makes to this chain."""
+        return self.draft.with_xyz(self.only_changes(xyz), self.draft.span(self.index))
+
+    def among_built(self, draft: Draft, residues: Mask) -> Mask:
+        """A mask over this chain as one over `draft.built()`."""
+        everywhere = np.zeros(len(draft.origin), bool)
+        everywhere[draft.span(self.index)] = residues
+        return everywhere[draft.present]
 
 
 def neighbours_along(residues: Mask, bonded: Mask, reach: int) -> Mask:
     """The residues, and those up to `reach` peptide bonds away."""
-    grown = residues.copy()
-    for start, stop in pairwise([0, *(np.flatnonzero(~bonded[1:-1]) + 1), len(residues)]):
-        grown[start:stop] = binary_dilation(residues[start:stop], iterations=reach)
-    return grown
+    for _ in range(reach):
+        following = np.append(False, residues[:-1] & bonded[1:-1])
+        residues = residues | following | np.append(residues[1:] & bonded[1:-1], False)
+    return residues
 
 
-def nearest_distances(xyz: Array, points: Array, reach: float) -> Array:
-    """From each atom (..., 3) to the closest point; infinite beyond reach or where absent."""
-    there = ~np.isnan(xyz[..., 0])
-    found = np.full(there.shape, np.inf)
-    found[there] = cKDTree(points).query(xyz[there], distance_upper_bound=reach)[0]
-    return found
+def make_site(draft: Draft, index: int, selected: Mask | None) -> Site:
+    """The site of a selection of the chain at `index`, or with None of all of it.
 
-
-def atoms_of(xyz: Array) -> Array:
-    """The atoms that are present, as (n, 3)."""
-    return xyz[~np.isnan(xyz[..., 0])]
-
-
-def make_site(
-    chain: Chain, selected: Mask | None, around: Surroundings, modified: Mask, alternative: Mask
-) -> Site:
-    """`modified` residues have non-standard atoms; `alternative` ones, several conformers."""
-    bonded = _bonded(chain)
-    wanted = np.ones(len(chain), bool)
-    if selected is not None:
-        wanted = neighbours_along(selected, bonded, HINGE)
-    pinned = modified | _attached(chain, around) | [code == UNKNOWN for code in chain.sequence]
-    moving, disulfides = wanted & ~pinned, _disulfides(chain)
-    whole = (np.isnan(chain.xyz[..., 0]) != present_slots(chain.sequence)).all(1)
-    repackable = moving | (whole & ~pinned & ~alternative)
+    Selected residues that have no atoms yet are taken to be about to be built.
+    """
+    chain, span, built = draft.protein.chains[index], draft.span(index), draft.built()
+    present = draft.present[span]
+    wanted = present if selected is None else selected
+    bonded = draft.joined[span] & (present | wanted) & np.roll(present | wanted, 1)
+    bonded = np.concatenate([[True], bonded[1:], [True]])
+    wanted = neighbours_along(wanted, bonded, HINGE)
 
     unknown = np.array([code == UNKNOWN for code in chain.sequence])
-    obstacles = np.concatenate([around.xyz, atoms_of(chain.xyz[unknown, CB])])
-    gaps = nearest_distances(obstacles, atoms_of(chain.xyz[moving]), OBSTACLE_REACH)
-    obstacles = obstacles[np.isfinite(gaps)].astype(np.float64)
-    gaps = nearest_distances(obstacles, atoms_of(chain.xyz[repackable]), CLOSEST_APPROACH[1])
-    return Site(
-        chain=replace(chain, xyz=completed(chain.sequence, chain.xyz, moving)),
+    pinned = unknown | [residue.name in _SELENIUM_RESIDUES for residue in chain.residues]
+    pinned |= attached_residues(chain, built, other_molecules(built, index, NO_MATES))
+    moving = wanted & ~pinned
+    mates = _mates_that_stay(draft, span, selected)
+    around = other_molecules(built, index, mates)
+    around = around.joined(loose_atoms(atoms_of(chain.xyz[unknown, CB]), METHYL))
+    near = atoms_of(chain.xyz[wanted, CA])
+    around = around.take(np.isfinite(nearest_distances(around.xyz, near, REACH + TOUCHING)))
+
+    sequence, xyz = chain.sequence.replace(UNKNOWN, "G"), with_oxygens(chain.xyz.astype(float))
+    xyz[unknown, CB] = np.nan
+    guessed = incomplete_residues(sequence, xyz, moving)
+    site = Site(
+        draft=draft,
+        index=index,
+        xyz=xyz,
+        topology=Topology(sequence, bonded, _disulfides(chain)),
         selected=selected,
         moving=moving,
-        repackable=repackable,
+        repackable=moving | (present & ~pinned & ~draft.undecided[span]),
+        guessed=guessed,
         held=wanted & pinned,
-        bound=bound_residues(chain, around),
-        bonded=bonded,
-        disulfides=disulfides,
-        obstacles=obstacles,
-        clearances=np.clip(gaps, *CLOSEST_APPROACH),
+        around=around,
     )
+    if not guessed.any():
+        return site
+    potentials = site.potentials(xyz[guessed, CA], PACKING_REACH, PACKING_TOLERANCE)
+    random = np.random.default_rng(0)
+    return replace(site, xyz=repacked(sequence, xyz, guessed, ~guessed, potentials, random))
 
 
-def bound_residues(chain: Chain, around: Surroundings) -> Mask:
-    return nearest_distances(chain.xyz, around.xyz[~around.water], TOUCHING).min(1) < TOUCHING
-
-
-def _bonded(chain: Chain) -> Mask:
-    """A stretched bond between consecutively numbered residues is a fault to mend, not a gap."""
-    consecutive = np.diff([residue.number for residue in chain.residues]) == 1
-    near = length(chain.xyz[1:, N] - chain.xyz[:-1, C]) < LONGEST_MENDED_BREAK
-    return np.concatenate([[True], peptide_bonds(chain.xyz) | (consecutive & near), [True]])
+def _mates_that_stay(draft: Draft, span: slice, selected: Mask | None) -> Mates:
+    """The crystal's other copies, but for those of the selection, which move with it."""
+    mates = symmetry_mates(draft.built(), PACKING_REACH if selected is None else REACH)
+    moves = np.zeros(len(draft.origin), bool)
+    moves[span] = False if selected is None else selected
+    stays = ~np.append(moves[draft.present], False)[mates.residue]
+    return Mates(*(column[stays] for column in mates))
 
 
 def _disulfides(chain: Chain) -> Array:
@@ -139,26 +200,3 @@ def _disulfides(chain: Chain) -> Array:
             taken.update((first, second))
             pairs.append((cysteines[first], cysteines[second]))
     return np.array(pairs, np.int64).reshape(-1, 2)
-
-
-def _attached(chain: Chain, around: Surroundings) -> Mask:
-    """Residues that bind a metal, or are bonded to a ligand, a cap, another chain or themselves."""
-    elements = np.array(
-        [
-            [name[0] for name in ATOM_NAMES[code]] + [""] * (ATOM_SLOTS - len(ATOM_NAMES[code]))
-            for code in chain.sequence
-        ]
-    )
-    donors = np.isin(elements, ["N", "O", "S"])
-    reactive = donors.copy()
-    reactive[:, C], reactive[:, O] = True, False
-    attached = np.zeros(len(chain), bool)
-    for own, others, reach in (
-        (donors, around.metal, COORDINATED),
-        (reactive, ~around.water, COVALENT),
-        (elements == "S", around.elements == "S", LONGEST_DISULFIDE),
-    ):
-        attached |= (own & (nearest_distances(chain.xyz, around.xyz[others], reach) < reach)).any(1)
-    if len(chain) > 2 and length(chain.xyz[0, N] - chain.xyz[-1, C]) < COVALENT:
-        attached[[0, -1]] = True
-    return attached

@@ -1,4 +1,4 @@
-"""The statistics that refinement draws on. `counting` derives them."""
+"""The statistics that refinement draws on. `training.tables` derives them."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..mechanics.force_field import DISTANCES, ForceField
 from ..mechanics.kernels import Array
 from ..mechanics.statistics import Statistics
 
 TABLES_FILE = Path(__file__).with_name("tables.npz")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The classes of `Tables.background`.
 QUALITY_EDGES = np.array([0.5, 0.65, 0.8])
@@ -29,15 +30,23 @@ class TorsionStates(NamedTuple):
     emissions: Array  # (3, 21, states): how likely the previous, own and next residue type are
 
 
+class ContactEnergies(NamedTuple):
+    """A force field fitted to crystal structures, in units of their apparent kT."""
+
+    curves: Array  # (kind, kind, steps): at `force_field.DISTANCES`
+    hydrogen_bonds: Array  # (kind, kind)
+
+
 class Tables(NamedTuple):
     torsions: TorsionStates
     rotamers: Statistics
     background: Array  # (quality, separation, distance, 15): how often each error occurs
+    contacts: ContactEnergies
 
 
 def save_tables(found: Tables, path: Path) -> None:
     arrays: dict[str, Any] = found.torsions._asdict() | found.rotamers._asdict()
-    arrays["background"] = found.background
+    arrays |= found.contacts._asdict() | {"background": found.background}
     for name, array in arrays.items():
         arrays[name] = array.astype(np.float32) if array.dtype == np.float64 else array
     np.savez_compressed(path, format_version=FORMAT_VERSION, **arrays)
@@ -54,4 +63,15 @@ def tables() -> Tables:
         TorsionStates(*(arrays[name] for name in TorsionStates._fields)),
         Statistics(*(arrays[name] for name in Statistics._fields)),
         arrays["background"],
+        ContactEnergies(*(arrays[name] for name in ContactEnergies._fields)),
     )
+
+
+@cache
+def force_field(tolerance: float) -> ForceField:
+    """The fitted force field, with its walls moved in by `tolerance` Å for atoms placed roughly."""
+    curves, hydrogen_bonds = tables().contacts
+    further = np.apply_along_axis(
+        lambda y: np.interp(DISTANCES + tolerance, DISTANCES, y), 2, curves
+    )
+    return ForceField.from_curves(np.minimum(curves, further), hydrogen_bonds)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
+from scipy.cluster.vq import kmeans2, vq
 
 from ..amino_acids import type_indices
 from ..comparison import compare
@@ -20,7 +20,6 @@ from ..mechanics.statistics import count_statistics
 from ..molecule.geometry import backbone_torsions
 from ..molecule.protein import Chain, beta_carbons
 from ..prediction.estogram import BINS, EDGES
-from ..refinement.fragments import circular, nearest_states
 from ..refinement.restraints import LONGEST_SPLINE
 from ..refinement.tables import (
     DISTANCE_EDGES,
@@ -32,9 +31,14 @@ from ..refinement.tables import (
 )
 from ..structure import read_protein
 from ..support.files import atomic_path
+from .contact_energies import fit_contact_energies
 
 TRANS_STATES, CIS_STATES = 60, 3
 RESIDUE_TYPES = 21
+
+
+def circular(torsions: Array) -> Array:
+    return np.concatenate([np.cos(torsions), np.sin(torsions)], -1)
 
 
 def _patch_centres(torsions: Array, count: int, random: np.random.Generator) -> Array:
@@ -60,7 +64,7 @@ def count_torsion_states(chains: Sequence[Chain]) -> TorsionStates:
             _patch_centres(torsions[cis], CIS_STATES, random),
         ]
     )
-    state, count = nearest_states(torsions, means), len(means)
+    state, count = vq(circular(torsions), circular(means))[0], len(means)
     misses = np.angle(np.exp(1j * (torsions - means[state])))
     spreads = np.array([np.median(np.abs(misses[state == k]), 0) for k in range(count)]) * 1.48
     shares = np.bincount(state, minlength=count) / len(state)
@@ -109,7 +113,10 @@ def main() -> None:
         for native in sorted(args.models.glob("*/native.pdb"))[:: args.every]
         for model in sorted(native.parent.glob("models/*.pdb"))[:1]
     ]
-    found = Tables(count_torsion_states(chains), count_statistics(chains), count_background(pairs))
+    contacts, _ = fit_contact_energies(chains)
+    found = Tables(
+        count_torsion_states(chains), count_statistics(chains), count_background(pairs), contacts
+    )
     with atomic_path(args.output) as temporary:
         save_tables(found, temporary)
     print(f"{len(chains)} crystal structures and {len(pairs)} models")

@@ -29,7 +29,7 @@ def features(chain: Chain) -> NDArray[np.float32]:
     """Means over residues. All NaN if too many side chains are missing for energies to compare."""
     import torch
 
-    from ...refinement.tmol_pose import Pose, library
+    from ...mechanics.engines.tmol_pose import Pose, library
 
     counts = (~np.isnan(chain.xyz[..., 0])).sum(1)
     kept = [

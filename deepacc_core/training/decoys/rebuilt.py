@@ -11,10 +11,11 @@ from scipy.spatial.distance import cdist
 from ...amino_acids import ALPHABET, CA, CB, C, N, O
 from ...comparison.superposition import superpose
 from ...errors import DeepaccError
-from ...mechanics.chemistry import pair_table
-from ...mechanics.folding import BEADS, Restraints, fold
+from ...mechanics.cartesian import Minimiser
+from ...mechanics.chemistry import SLOTS
+from ...mechanics.folding import FoldingRestraints, fold
+from ...mechanics.force_field import plain_force_field
 from ...mechanics.kernels import Array
-from ...mechanics.minimising import Minimiser
 from ...mechanics.packing import pack
 from ...molecule.geometry import angle, backbone_torsions, length, residue_frames
 from ...molecule.protein import Protein, virtual_beta_carbons
@@ -29,7 +30,7 @@ TIDIED_SHARE = 0.5  # of the decoys of a target that has real models
 SPLICED_SHARE = 0.4  # of loop decoys: the rest of the crystal structure is left as deposited
 
 
-def _restraints(plan: Plan, making: DecoyMaking) -> Restraints:
+def _restraints(plan: Plan, making: DecoyMaking) -> FoldingRestraints:
     guide, random = plan.guide, making.random
     guided = ~np.isnan(guide[:, CA, 0])
     index = np.arange(len(guide))
@@ -47,7 +48,7 @@ def _restraints(plan: Plan, making: DecoyMaking) -> Restraints:
             usable & apart & (distance < reach) & (random.random(usable.shape) < share)
         )
         noise = random.normal(0, plan.blur, len(i)) * (first == second) * (j - i > 6)
-        pairs.append(np.column_stack([i * BEADS + first, j * BEADS + second]))
+        pairs.append(np.column_stack([i * SLOTS + first, j * SLOTS + second]))
         wanted = np.maximum(distance[i, j] + noise, 4.2 if first == second else 2.9)
         wells.append(np.column_stack([wanted, np.full((len(i), 2), [weight, width + plan.blur])]))
     torsions = plan.torsions.copy()
@@ -58,7 +59,7 @@ def _restraints(plan: Plan, making: DecoyMaking) -> Restraints:
     torsions[proline, 0] = -1.13
     weights = np.where(proline, 12.0, np.where(guided, 5.0, 0.7))
     radius = np.sqrt(making.native.backbone[:, CA].var(0).sum())
-    return Restraints(
+    return FoldingRestraints(
         torsions, weights, np.concatenate(pairs), np.concatenate(wells), plan.collapse, radius
     )
 
@@ -77,7 +78,7 @@ def build(plan: Plan, making: DecoyMaking, splice: bool = False) -> Array:
     backbone = fold(types, _restraints(plan, making), statistics)
     preferred = plan.side_chains if splice or random.random() < 0.6 else None
     radius, polar = random.uniform(0.98, 1.04), random.uniform(0.7, 1.4)
-    soft, firm, full = (pair_table(wall, radius, polar) for wall in (0.12, 0.4, 1))
+    soft, firm, full = (plain_force_field(wall, radius, polar) for wall in (0.12, 0.4, 1))
     xyz = pack(types, backbone, statistics, soft, random, preferred)
     minimiser = Minimiser(types, xyz, stiffness=random.uniform(0.8, 2.5))
     if splice:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from ...amino_acids import CA
+from ...mechanics.engines import Relaxation, Schedule, load_engine
 from ...molecule.protein import Chain, Protein
-from ...refinement.engines import Relaxation, Schedule, load_engine
-from ...refinement.restraints import NO_RESTRAINTS
-from ...refinement.whole_structure import WholeStructure
+from ...refinement.draft import Draft
+from ...refinement.site import make_site
 from ...structure import read_protein
 from ..data.targets import Target
 from .folders import Decoy, with_coordinates
@@ -17,15 +17,20 @@ SCHEDULES = Schedule(10, 45), Schedule(8, 15, 25)
 
 
 def relaxed(chain: Chain, random: np.random.Generator) -> Chain:
-    site = WholeStructure(Protein("model", (chain,))).site(0, None)
-    xyz, tethers = site.chain.xyz, np.zeros(chain.xyz.shape[:2])
+    site = make_site(Draft.of(Protein("model", (chain,))), 0, None)
+    tethers = np.zeros(chain.xyz.shape[:2])
     tethers[:, CA] = 0.02
     job = Relaxation(
-        site, xyz, site.moving, site.repackable, NO_RESTRAINTS, xyz, tethers,
-        site.moving & (random.random() < 0.5), SCHEDULES[random.integers(len(SCHEDULES))],
-        int(random.integers(2**31)),
-    )  # fmt: skip
-    return with_coordinates(site.chain, load_engine("tmol").relax(job))
+        topology=site.topology,
+        moving=site.moving,
+        flexible=site.repackable,
+        tethers=tethers,
+        familiar=site.moving & (random.random() < 0.5),
+        schedule=SCHEDULES[random.integers(len(SCHEDULES))],
+        seed=int(random.integers(2**31)),
+    )
+    (found,) = load_engine("tmol").relax(job, [site.xyz])
+    return with_coordinates(chain, found.xyz)
 
 
 def relaxed_model(

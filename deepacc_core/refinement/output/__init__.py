@@ -1,0 +1,1 @@
+"""The result as the input with the moved atoms changed: its atom table, and its file."""
