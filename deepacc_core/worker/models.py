@@ -38,6 +38,7 @@ def refine(
     WARMING.finish(progress)
     from ..executor import open_executor
     from ..refinement import refine
+    from ..refinement.result import Answer
 
     start, scorer = protein_of(scored), scored["scorer"]
     # Starting other processes would take longer than a quick search does.
@@ -56,10 +57,14 @@ def refine(
             executor=executor,
             progress=progress,
         )
-    offered = [(f"Best: moved {result.movement:.1f} Å", result)] if result.improved else []
-    others = [(each.label, each) for each in result.alternatives]
+    best = [(f"The result: moved {result.movement:.1f} Å", result)] * result.improved
+    offered: list[tuple[str, Answer]] = [
+        *best,
+        *((each.label, each) for each in result.alternatives),
+    ]
     return {
-        "verdict": str(result.verdict) if result.improved else "kept",
+        "verdict": str(result.verdict),
+        "improved": int(result.improved),
         "summary": result.summary,
         "offers": [
             {
@@ -69,7 +74,8 @@ def refine(
                 "changed": (_shifts(model.protein, start) > _VISIBLE_MOVE).any(1),
                 "start": _backbone(start, _shifts(start, model.protein)),
             }
-            for label, model in (*offered, *others)
+            for label, model in offered
+            if model.atoms
         ],
     }
 

@@ -70,7 +70,9 @@ def refine(
     _withdraw(workspace)
     offers = [Offer(**offer) for offer in found["offers"]]
     frame = crystal_motion(reading.atoms)
-    proposal = Proposal(structure, found["verdict"], found["summary"], offers, frame)
+    proposal = Proposal(
+        structure, found["verdict"], found["summary"], offers, found["improved"], frame
+    )
     workspace.proposal = proposal
     return (yield from _show(workspace, proposal, proposal.recommended))
 

@@ -33,6 +33,7 @@ def upgrade(state: Message, structures: Sequence[Structure]) -> Message:
             "verdict": "uncertain",  # it was made from one model, with no other to check it by
             "summary": summary,
             "offers": [],
+            "recommended": 1,
             "frame": np.eye(4),
             "shown": 1,
         }

@@ -31,21 +31,18 @@ class Proposal:
     """Refinement's offers, best first, which wait for Keep or Discard.
 
     `refined` shows offer number `shown`, counted from 1; at 0 it is None, and the start is shown.
-    `verdict` is refinement's on the first offer: "better", "uncertain", or "kept" if none of them
-    beat the start. `frame` is how the offers' coordinates have moved out of the crystal's cell.
+    `verdict` ("better", "uncertain" or "kept") and `summary` are about number `recommended`.
+    `frame` is how the offers' coordinates have moved out of the crystal's cell.
     """
 
     original: Structure
     verdict: str
     summary: str
     offers: list[Offer]
+    recommended: int
     frame: Motion
     shown: int = 0
     refined: Structure | None = None
-
-    @property
-    def recommended(self) -> int:
-        return int(self.verdict != "kept")
 
 
 class PoolRow(NamedTuple):
