@@ -57,7 +57,7 @@ def refine(
             executor=executor,
             progress=progress,
         )
-    best = [(f"The result: moved {result.movement:.1f} Å", result)] * result.improved
+    best = [("The result", result)] * result.improved
     offered: list[tuple[str, Answer]] = [
         *best,
         *((each.label, each) for each in result.alternatives),
