@@ -55,16 +55,8 @@ class Estimator:
 
         assembly = assembly_inputs(scored, self._has(("interface",), "interface_pool"), twins)
         coverage = (~np.isnan(scored.residue_lddt)).mean(1, dtype=np.float32)
-        gdt_ts, interface = totals[:, 0], assembly.interface_lddt
-        pool_interface = np.full(count, np.nan, np.float32)
-        if scored.pool.is_complex and ("interface",) in self.rankers:
-            scores, compared = self._predict(("interface",), "interface_pool", assembly.groups)
-            judged = compared | ~np.isnan(interface)
-            placed, interface = np.where(
-                judged[:, None], scores * (interface != 0)[:, None], np.nan
-            ).T
-            gdt_ts = np.where(judged, gdt_ts * share_placed(assembly.largest_share, placed), gdt_ts)
-            pool_interface[compared] = interface[compared]
+        placed, interface, compared = self._arrangement(assembly)
+        gdt_ts = totals[:, 0] * placed
         return PoolEstimates(
             scored=scored,
             assembly=assembly,
@@ -72,11 +64,23 @@ class Estimator:
             gdt_ts=gdt_ts,
             # A complex's lDDT counts pairs between chains, which the domains' does not.
             pool_lddt=np.where(pooled & (not scored.pool.is_complex), totals[:, 1], np.nan),
-            pool_interface_lddt=pool_interface,
+            pool_interface_lddt=np.where(compared, interface, np.nan),
             coverage=coverage,
             consensus=consensus,
             used=frozenset(used | _known(assembly.groups, GROUPS)),
         )
+
+    def _arrangement(self, assembly: AssemblyInputs) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        """GDT-TS as a share of the chains' mean; interface lDDT; whether the pool had a say."""
+        network = assembly.interface_lddt
+        if not assembly.groups or ("interface",) not in self.rankers:
+            return np.ones_like(network), network, np.zeros(len(network), bool)
+        scores, compared = self._predict(("interface",), "interface_pool", assembly.groups)
+        scores[network == 0] = 0
+        scores[np.isnan(network) & ~compared] = 1, np.nan
+        # One superposition always fits the largest chain.
+        placed = assembly.largest_share + (1 - assembly.largest_share) * scores[:, 0]
+        return placed, scores[:, 1], compared
 
     def _has(self, groups: Groups, pool_group: str) -> bool:
         return not self.single and (*groups, pool_group) in self.rankers
@@ -91,11 +95,6 @@ class Estimator:
         compared = ~np.isnan(features[pool_group][:, 0])
         with_pool = self.rankers[*groups, pool_group].predict(features, self.stages)
         return np.where(compared[:, None], with_pool, scores), compared
-
-
-def share_placed(largest_share: Floats, others_placed: Floats) -> Floats:
-    """An assembly's GDT-TS over its chains' mean: one superposition always fits the largest."""
-    return largest_share + (1 - largest_share) * others_placed
 
 
 def _known(features: Mapping[str, Floats], wanted: Groups) -> set[str]:

@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..comparison.lddt import distances
-from ..errors import DeepaccError
 from ..executor import Executor
 from ..executor.resuming import digest, settings_digest
-from ..molecule.protein import Chain, Protein, beta_carbons
+from ..molecule.protein import Chain, Protein, beta_carbons, consecutive_slices
 from ..network.registry import LANGUAGE_MODEL
 from ..scoring import predict
 from ..support.progress import Progress, silent
@@ -23,7 +22,7 @@ from ..support.version import __version__
 from .features import FILE_GROUPS, MAP_GROUPS, module_of, names_of
 from .features.maps import FARTHEST, PredictedMap
 from .members import ModelPool, PoolMember, failure, nothing_to_rank
-from .outline import FEWEST_RESIDUES, label, read_source
+from .outline import FEWEST_RESIDUES, label, read_again
 from .result import Unranked
 from .store import Store
 
@@ -57,16 +56,15 @@ class FeatureJob:
     distogram: Path | None = None
 
     def __call__(self, task: _Task) -> dict[str, Floats]:
-        protein, now = read_source(task.member.source)
-        if now != task.member.digest:
-            raise DeepaccError("the file changed while it was being ranked")
+        protein = read_again(task.member.source, task.member.digest)
         return {group: self._vector(group, protein, task) for group in task.groups}
 
     def _vector(self, group: str, protein: Protein, task: _Task) -> Floats:
         if group == PREDICTION:
             found = predict(protein, self.model)
-            interface = np.nan if found.interface_lddt is None else found.interface_lddt
-            return np.append(interface, found.lddt).astype(np.float32)
+            cuts = task.member.cuts
+            interface = (predict(_cut(protein, cuts), self.model) if cuts else found).interface_lddt
+            return np.append(np.nan if interface is None else interface, found.lddt).astype("f")
         values = np.full((len(task.domains), len(names_of(group))), np.nan, np.float32)
         compute = module_of(group).features
         for index, (piece, positions) in enumerate(_pieces(protein, task)):
@@ -87,7 +85,7 @@ class FeatureJob:
         """Stands for everything that the group's vector depends on."""
         parts: list[object] = [__version__, member.digest, group]
         if group in (PREDICTION, "network"):
-            parts.append(self._network_digest)
+            parts += [self._network_digest, member.cuts]
         if group in MAP_GROUPS:
             parts += [self._maps_digest, pool.target.sequences]
         if group != PREDICTION:
@@ -120,6 +118,17 @@ class FeatureJob:
                     PredictedMap(*(m[part, part].astype(np.float16) for m in whole(sequence)))
                 )
         return tuple(maps)
+
+
+def _cut(protein: Protein, cuts: tuple[int, ...]) -> Protein:
+    """With a new chain from each of these residues on, so that the network sees an interface."""
+    chains: list[Chain] = []
+    for chain, span in zip(
+        protein.chains, consecutive_slices(map(len, protein.chains)), strict=True
+    ):
+        inside = [cut - span.start for cut in cuts if span.start < cut < span.stop]
+        chains += map(chain.take, np.split(np.arange(len(chain)), inside))
+    return replace(protein, chains=tuple(chains))
 
 
 def _pieces(protein: Protein, task: _Task) -> Iterator[tuple[Chain, NDArray[np.int32]]]:

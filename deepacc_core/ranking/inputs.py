@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..comparison.lddt import pairs_between_chains
+from ..comparison.lddt import pair_distances, pairs_between_chains
+from ..features.pairs import TOUCHING
 from ..support.progress import Progress, silent, stage
 from .duplicates import first_copies
 from .extraction import ScoredPool
@@ -41,7 +42,7 @@ class AssemblyInputs:
 
     points: Floats  # (members, 2, target, 3)
     first_copy: Rows
-    interface_lddt: Floats  # (members): the network's, and 0 where no chains are near each other
+    interface_lddt: Floats  # (members): the network's, and 0 where no chains touch
     largest_share: Floats  # (members): of a model's residues, those in its largest chain
     groups: dict[str, Floats]  # empty for a target of one chain
 
@@ -82,7 +83,8 @@ def assembly_inputs(
 
     quality = quality.copy()
     for row in np.flatnonzero(np.isnan(quality)):
-        if not pairs_between_chains(points[row, 1], chain_index).size:
+        beta = points[row, 1]
+        if not (pair_distances(beta, pairs_between_chains(beta, chain_index)) < TOUCHING).any():
             quality[row] = 0
     anchor = points[np.argmax(np.nan_to_num(quality) + present.mean(1))]
     points = np.array([target.matched_to(own, target, anchor) for own in points])

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..errors import DeepaccError, describe_error
 from ..executor import Executor
 from ..executor.inputs import collect_inputs
-from ..molecule.protein import Protein
+from ..molecule.protein import Protein, consecutive_slices
 from ..support.files import PathLike
 from ..support.progress import Progress, silent
 from .domains import split_into_domains
@@ -30,13 +30,17 @@ Named = list[tuple[str, Path | Protein]]
 
 
 class PoolMember(NamedTuple):
-    """`place` is each of the model's residues' position on the target, or -1."""
+    """`place` is each of the model's residues' position on the target, or -1.
+
+    `cuts` are the residues at which another of the target's chains begins under the same chain id.
+    """
 
     name: str
     source: Source
     digest: str
     sequence: str
     place: NDArray[np.int32]
+    cuts: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +100,10 @@ def read_pools(
             left_out.append(Unranked(name, f"{label(source)}: {reason}"))
             continue
         sequence = "".join(strand.sequence for strand in outline.strands)
-        member = PoolMember(name, source, outline.digest, sequence, place)
-        groups.setdefault(targets[outline.strands], []).append((member, outline))
+        target = targets[outline.strands]
+        cuts = _cuts(outline, np.where(place >= 0, target.chain_index[place], -1))
+        member = PoolMember(name, source, outline.digest, sequence, place, cuts)
+        groups.setdefault(target, []).append((member, outline))
     if not groups:
         raise nothing_to_rank(left_out)
     pools = [_pool(target, entries) for target, entries in groups.items()]
@@ -109,6 +115,14 @@ def along_target(size: int, place: NDArray[np.int32], outline: Outline) -> NDArr
     points = np.full((2, size, 3), np.nan, np.float32)
     points[:, place[place >= 0]] = outline.points[:, place >= 0]
     return points
+
+
+def _cuts(outline: Outline, homes: NDArray[np.int64]) -> tuple[int, ...]:
+    cuts = []
+    for chain in consecutive_slices(len(strand.sequence) for strand in outline.strands):
+        placed = chain.start + np.flatnonzero(homes[chain] >= 0)
+        cuts += placed[1:][np.diff(homes[placed]) != 0].tolist()
+    return tuple(cuts)
 
 
 def _pool(target: PoolTarget, entries: list[tuple[PoolMember, Outline]]) -> ModelPool:

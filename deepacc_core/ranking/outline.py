@@ -20,6 +20,8 @@ from ..molecule.protein import Protein, beta_carbons
 from ..structure import model_protein, read_structure
 
 FEWEST_RESIDUES = 5
+MOST_RECENT = 50
+_recent: dict[str, Protein] = {}  # by digest, so that a small pool's files are parsed once
 
 
 class ModelFile(NamedTuple):
@@ -41,8 +43,17 @@ class Outline:
     digest: str
 
 
-def read_source(source: Source) -> tuple[Protein, str]:
-    """The protein, and a digest of its fingerprint."""
+def read_again(source: Source, expected: str) -> Protein:
+    """The protein whose outline had the `expected` digest. Raises DeepaccError if it changed."""
+    if protein := _recent.pop(expected, None):
+        return protein
+    protein, now = _read(source)
+    if now != expected:
+        raise DeepaccError("the file changed while it was being ranked")
+    return protein
+
+
+def _read(source: Source) -> tuple[Protein, str]:
     if not isinstance(source, Protein):
         source = model_protein(source.path, _structure(source.path), source.number or 1)
     return source, digest(fingerprint(source).encode())
@@ -50,7 +61,11 @@ def read_source(source: Source) -> tuple[Protein, str]:
 
 def read_outline(source: Source) -> Outline:
     """Raises DeepaccError if no chain is long enough to rank."""
-    protein, own_digest = read_source(source)
+    protein, own_digest = _read(source)
+    if isinstance(source, ModelFile):
+        _recent[own_digest] = protein
+        if len(_recent) > MOST_RECENT:
+            del _recent[next(iter(_recent))]
     if max(map(len, protein.chains)) < FEWEST_RESIDUES:
         raise DeepaccError(f"{label(source)}: no chain has {FEWEST_RESIDUES} residues")
     xyz = protein.xyz

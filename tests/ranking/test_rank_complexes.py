@@ -10,7 +10,7 @@ from pools import bent, docking_poses, moved, write_pool
 from scipy.spatial.transform import Rotation
 
 import deepacc_core
-from deepacc_core import Protein
+from deepacc_core import Chain, Protein
 from deepacc_core.amino_acids import ALPHABET
 from deepacc_core.ranking.features import interface_pool
 from deepacc_core.structure import write_protein
@@ -46,6 +46,12 @@ def test_a_dimer_that_has_come_apart_is_last_and_no_duplicate(dimer, fake_predic
 def test_a_model_that_lacks_a_chain_covers_half(dimer):
     found = rank([dimer, Protein("monomer", dimer.chains[:1])])
     assert [(m.name, m.coverage) for m in found.models] == [("dimer", 1), ("monomer", 0.5)]
+
+
+def test_chains_under_one_id_get_their_interface_too(dimer):
+    merged = Protein("merged", (Chain(dimer.residues, dimer.sequence, dimer.xyz),))
+    first, second = rank([dimer, merged]).models
+    assert first.interface_lddt == second.interface_lddt > 0 and second.coverage == 1
 
 
 def test_the_order_of_like_chains_changes_nothing(dimer):

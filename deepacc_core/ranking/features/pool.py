@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...comparison.lddt import pairwise_lddt
 from ...comparison.superposition import search_superpositions
 from ...molecule.geometry import Floats
-from ...support.progress import Progress, silent
+from ...support.progress import Progress, silent, stage
 
 NAMES = (
     "pool GDT-TS",
@@ -54,20 +54,15 @@ def features(
     # Tails that every model is unsure of are mostly absent from an experimental structure.
     core = np.nan_to_num(weighted_mean(lddt[chosen].T, ~np.isnan(lddt[chosen]).T * good)) ** 3
 
-    votes, gdt, tm, local, core_score = np.zeros((5, len(points), len(chosen)), np.float32)
-    consensus = np.zeros(lddt.shape, np.float32)
+    gdt, tm, core_score = _superposed(points[:, 0], chosen, core, stage(progress, 0, 0.8))
+    votes, local = np.zeros((2, len(points), len(chosen)), np.float32)
+    consensus, present = np.zeros(lddt.shape, np.float32), ~np.isnan(lddt)
     for model, kept in enumerate(_lddt_against(points[:, 1], points[chosen, 1])):
-        progress(model / len(points), "Comparing the models")
-        found = search_superpositions(points[model, 0], points[chosen, 0], thorough=False)
-        shared = np.isfinite(found.squares)
+        progress(0.8 + 0.2 * model / len(points), "Comparing the models")
+        shared = present[model] & present[chosen]
         shared[shared.sum(1) < 3] = False
         voters = shared * (chosen != first_copy[model])[:, None]
-        to_shared = shared.any(1) / shared.mean(1).clip(1e-9)
-        votes[model] = voters.sum(1)
-        gdt[model], tm[model] = found.gdt_ts * to_shared, found.tm_score * to_shared
-        local[model] = np.nan_to_num(weighted_mean(kept, shared))
-        s_scores = 1 / (1 + found.squares / S_SCALE**2)
-        core_score[model] = np.nan_to_num(weighted_mean(s_scores, shared * core))
+        votes[model], local[model] = voters.sum(1), np.nan_to_num(weighted_mean(kept, shared))
         consensus[model] = weighted_mean(kept.T, voters.T * good)
 
     family = np.clip((local[chosen] - 0.8) / 0.15, 0, 1).sum(1).clip(1)
@@ -109,6 +104,24 @@ def weighted_mean(values: Floats, weights: Floats) -> Floats:
     """Along the rows, with NaN values as 0; NaN where there is no weight."""
     with np.errstate(invalid="ignore"):
         return (np.nan_to_num(values) * weights).sum(1) / weights.sum(1)
+
+
+def _superposed(
+    alpha: Floats, chosen: NDArray[np.int64], core: Floats, progress: Progress
+) -> Floats:
+    """GDT-TS, TM-score and the core's S-score over shared residues: (3, models, references)."""
+    scores = np.zeros((3, len(alpha), len(chosen)), np.float32)
+    for model, own in enumerate(alpha):
+        progress(model / len(alpha), "Comparing the models")
+        # The scores are symmetric, so two references are superposed once.
+        known = int(np.searchsorted(chosen, model)) if model in chosen else 0
+        scores[:, model, :known] = scores[:, chosen[:known], known]
+        found = search_superpositions(own, alpha[chosen[known:]], thorough=False)
+        shared = np.isfinite(found.squares)
+        s_score = weighted_mean(1 / (1 + found.squares / S_SCALE**2), shared * core)
+        whole = np.array([found.gdt_ts, found.tm_score]) / shared.mean(1).clip(1e-9)
+        scores[:, model, known:] = *whole, np.nan_to_num(s_score)
+    return scores
 
 
 def _lddt_against(models: Floats, references: Floats) -> Iterator[Floats]:

@@ -25,9 +25,9 @@ USUAL_SPREAD = 0.15  # of the true scores in a pool
 class FitSettings:
     folds: int = 10
     hidden: int = 16
-    steps: int = 150
+    steps: int = 400
     seed: int = 0
-    decay: float = 0.003
+    decay: float = 0.001
     second_decay: float = 0.15
     level: float = 0.2  # the weight of a pool's mean error, against that of errors within it
 
@@ -63,6 +63,8 @@ def fit_ranker(
 ) -> tuple[Ranker, list[tuple[PoolExample, Floats]]]:
     """The ranker; and each example's scores from the first-stage network that did not see it."""
     examples = examples_with(examples, groups)
+    if "pool" not in groups and INTERFACE_GROUPS[0] not in groups:
+        settings = replace(settings, hidden=0)  # in cross-validation, a hidden layer adds nothing
     folds = assign_folds(examples, settings.folds, settings.seed)
     features = {g: np.concatenate([example.groups[g] for example in examples]) for g in groups}
     values = np.ma.masked_invalid(np.hstack(list(features.values())))
@@ -74,12 +76,13 @@ def fit_ranker(
 
     seen = folds != np.arange(settings.folds)[:, None]
     directions = [direction for group in groups for direction in directions_of(group)]
-    first = _fit(inputs, directions, 0.0, seen, loss, settings.decay, settings)
+    first = _fit(inputs, directions, 0.0, seen, loss, settings)
     ranker = replace(ranker, first=first)
     logits, stacked = ranker.first_stage(inputs)
     everything = np.ones((1, len(examples)), bool)
     directions += [1] * 2 * settings.folds
-    second = _fit(stacked, directions, logits, everything, loss, settings.second_decay, settings)
+    brief = replace(settings, decay=settings.second_decay, steps=settings.steps // 4)
+    second = _fit(stacked, directions, logits, everything, loss, brief)
 
     unseen = run_networks(ranker.first, inputs)[folds[loss.pool], np.arange(len(inputs))]
     scores = loss.scores(torch.from_numpy(unseen)).numpy()
@@ -127,7 +130,6 @@ def _fit(
     offset: Floats | float,
     seen: NDArray[np.bool_],
     loss: _Loss,
-    decay: float,
     settings: FitSettings,
 ) -> dict[str, Floats]:
     """A network for each row of `seen`, side by side, that adds to the logits in `offset`.
@@ -135,7 +137,7 @@ def _fit(
     Its output can only follow each input's direction. The training pools are few, and left free
     it learns such accidents of theirs as that chain breaks are good.
     """
-    count, width, hidden = len(seen), inputs.shape[1], settings.hidden
+    count, width, hidden, steps = len(seen), inputs.shape[1], settings.hidden, settings.steps
     random = torch.Generator().manual_seed(settings.seed)
     weights = {
         "hidden": torch.randn(count, width, hidden, generator=random) / width**0.5,
@@ -149,14 +151,16 @@ def _fit(
         sign == 0, weights["hidden"], sign * weights["hidden"].abs() / 3
     )
     optimiser = torch.optim.Adam([w.requires_grad_() for w in weights.values()], lr=0.03)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, settings.steps)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     x, base, mask = torch.from_numpy(inputs), torch.as_tensor(offset), torch.from_numpy(seen)
     with torch.enable_grad():
-        for _ in range(settings.steps):
+        for _ in range(steps):
             size = sum(weights[name].square().sum() for name in ("hidden", "output"))
             size = size + 10 * weights["direct"].square().sum()
             optimiser.zero_grad()
-            (loss(base + run_networks(weights, x, torch.tanh), mask) + decay * size).backward()
+            (
+                loss(base + run_networks(weights, x, torch.tanh), mask) + settings.decay * size
+            ).backward()
             optimiser.step()
             schedule.step()
             for name, allowed in (("hidden", sign), ("direct", sign), ("output", 1)):
