@@ -66,6 +66,7 @@ setup(
             f"**/*.{extension}"
             for extension in (
                 "safetensors",
+                "onnx",
                 "npz",
                 "json",
                 "tsv",
@@ -83,6 +84,7 @@ setup(
         "gemmi>=0.7.5",
         f"biotite>=1.2,<2; {HAS_BIOTITE}",
         f"torch>=2.6; {HAS_TORCH}",
+        "onnxruntime>=1.20",
         "safetensors>=0.4",
         "matplotlib>=3.6",
         "tqdm>=4.60",

@@ -27,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--dock", action="store_true", help="only put pairs of chains together wrongly"
     )
     kind.add_argument("--relax", action="store_true", help="only relax the folders' models (tmol)")
+    kind.add_argument(
+        "--mine",
+        metavar="MODEL",
+        help="only rebuild loops as refinement does, keeping those that this model likes (tmol)",
+    )
     parser.add_argument("--seed", type=int, default=0)
 
 
@@ -49,12 +54,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _maker(args: argparse.Namespace, targets: list[Target], progress: Progress) -> Maker:
-    from ..training.decoys import displaced, docked, rebuilt, relaxed
+    from ..training.decoys import displaced, docked, mined, rebuilt, relaxed
 
     if args.swings:
         return partial(displaced.displaced, args.longest)
     if args.dock:
         return partial(docked.docked, args.longest)
+    if args.mine:
+        return partial(mined.mined, args.mine, args.longest)
     if args.relax:
         return partial(relaxed.relaxed_model, args.longest)
     return partial(rebuilt.rebuilt, rebuilt.template_library(targets, progress), args.longest)

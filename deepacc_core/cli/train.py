@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add("--start", nargs="+", type=Path, default=[], help="go on from the mean of these weights")
     add("--pretrained", type=Path, help="take only the sequence fit and distance head from these")
+    add("--teacher", type=Path, help="single-chain weights whose profiles are also learnt")
     add("--language", action="store_true", help="add the language model's features")
     add("--without", nargs="+", choices=OPTIONAL_GROUPS, default=[], help="feature groups to omit")
     add("--members", type=positive_integer, help="networks to train (default: --start's, or 1)")
@@ -80,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
     from ..training.data.targets import targets_in
     from ..training.stages import Training, TrainingData, TrainingSettings
 
-    check_weights_output(args.output, [*args.start, *filter(None, [args.pretrained])])
+    check_weights_output(args.output, [*args.start, *filter(None, [args.pretrained, args.teacher])])
     optional = [group for group in OPTIONAL_GROUPS if group not in args.without]
     groups = ("distances", *optional, *["language"] * args.language)
     architecture = Architecture(groups, args.width, 3 * args.width // 8, args.layers)

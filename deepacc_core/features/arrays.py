@@ -66,7 +66,6 @@ def structure_arrays(structure: NetworkInput, graph: Graph) -> Arrays:
     return backbone_arrays(structure, graph) | {
         **atoms.arrays(),
         "node_atoms": atoms.conformations(),
-        "edge_atoms": atoms.contacts(),
         "node_sequence": _sequence_features(structure.types, graph),
         "node_confidence": confidence_features(structure.confidence, graph),
     }

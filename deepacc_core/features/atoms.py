@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ from .graph import Graph
 from .inputs import NetworkInput
 
 SHELLS = np.array([2.3, 2.8, 3.2, 3.6, 4.1, 4.8, 5.6, 6.4])  # Å; the last is where counts reach 0
+PAIRS_AT_ONCE = 1_000_000
 _SHELL_SCALES = np.array([6, 3, 2, 1.5, 1, 0.7, 0.5], np.float32)
 
 # Which of two equivalent atoms gets which name is up to the program that wrote the file.
@@ -49,7 +51,7 @@ for _type, _code in enumerate(ATOM_NAMES):
 ATOM_KINDS = _KIND.size
 
 
-class _Contacts(NamedTuple):
+class _AtomPairs(NamedTuple):
     """Pairs of atoms, and the vector from each first to its second."""
 
     first: NDArray[np.int64]
@@ -67,68 +69,80 @@ class HeavyAtoms:
         self.points = structure.xyz[self.residue, self.slot]
         self.in_side_chain = self.slot > O
         tree = cKDTree(self.points, balanced_tree=False)
-        i, j = tree.query_pairs(SHELLS[-1], output_type="ndarray").T
-        position = graph.position[self.residue]
-        apart = position[j] - position[i] + (self.in_side_chain[i] | self.in_side_chain[j])
-        self.own = self._contacts(i[apart > 1], j[apart > 1], self.points)
         foreign = structure.foreign.xyz
         found = tree.sparse_distance_matrix(
             cKDTree(foreign, balanced_tree=False), SHELLS[-1], output_type="ndarray"
         )
-        self.foreign = self._contacts(found["i"], found["j"], foreign)
+        self.foreign = self._pairs(found["i"], found["j"], foreign)
+        self.pairs = tree.query_pairs(SHELLS[-1], output_type="ndarray")
 
-    def _contacts(self, i: NDArray[np.int64], j: NDArray[np.int64], others: Floats) -> _Contacts:
+    def _pairs(self, i: NDArray[np.int64], j: NDArray[np.int64], others: Floats) -> _AtomPairs:
         vector = others.take(j, 0) - self.points.take(i, 0)
-        return _Contacts(i, j, vector, length(vector))
+        return _AtomPairs(i, j, vector, length(vector))
+
+    def _own_pairs(self) -> Iterator[_AtomPairs]:
+        """The pairs within the protein that no bonds hold together, a slice at a time."""
+        position = self.graph.position[self.residue]
+        for start in range(0, len(self.pairs), PAIRS_AT_ONCE):
+            i, j = self.pairs[start : start + PAIRS_AT_ONCE].T
+            apart = position[j] - position[i] + (self.in_side_chain[i] | self.in_side_chain[j]) > 1
+            yield self._pairs(i[apart], j[apart], self.points)
 
     def arrays(self) -> Arrays:
-        """Everything that is listed atom by atom."""
+        """Everything that is listed atom by atom, and the contacts along the graph's edges."""
+        count, (size, degree) = len(self.points), self.graph.neighbours.shape
+        self._histogram = np.zeros((count, CLASSES, len(SHELLS)), np.float32)
+        self._crowding = np.zeros((count, 3), np.float32)
+        contacts = np.zeros((size * degree, 8), np.float32)
+        classes = PROTEIN_CLASSES[self.structure.types[self.residue], self.slot]
+        for pairs in self._own_pairs():
+            self._count(pairs, classes[pairs.second], classes[pairs.first])
+            contacts += self._contacts(pairs)
+        foreign = self.structure.foreign
+        # A metal's ligands, and an atom that is bonded to a sugar, are close but do not clash.
+        apart = (foreign.kinds[self.foreign.second] != METAL) & (self.foreign.distance >= SHELLS[0])
+        if apart.any():
+            pairs = _AtomPairs(*(column[apart] for column in self.foreign))
+            self._count(pairs, foreign.classes[pairs.second])
+
+        histogram, crowding = self._histogram[..., :-1], self._crowding
         offset = self._local((self.points - self.structure.xyz[self.residue, CA]) / 3)
         return {
             "atom_kind": _KIND[self.structure.types[self.residue], self.slot],
             "atom_residue": self.residue,
             "atom_offset_from_ca": offset,
-            "atom_environment": self._environments(offset),
+            "atom_environment": columns(
+                np.log1p(histogram * _SHELL_SCALES).reshape(count, -1),
+                self._local(crowding / 5),
+                offset,
+                np.minimum(length(crowding) / 4, 5) - 1,
+                np.minimum(histogram.sum((1, 2)) / 12, 6) - 2,
+            ),
             "atom_foreign": self._foreign_neighbours(),
+            "edge_atoms": np.log1p(contacts * 2).reshape(size, degree, -1),
         }
 
     def _local(self, vectors: Floats) -> Floats:
         turned = np.einsum("aij,aj->ai", self.graph.frames.take(self.residue, 0), vectors)
         return np.clip(turned, -4, 4)
 
-    def _environments(self, offset_from_ca: Floats) -> Floats:
-        """Neighbours by class and shell, where they lie, and where the atom itself does."""
-        count, shells = len(self.points), len(SHELLS)
-        classes = PROTEIN_CLASSES[self.structure.types[self.residue], self.slot]
-        histogram = np.zeros((count, CLASSES, shells), np.float32)
-        crowding = np.zeros((count, 3), np.float32)
-        foreign, own = self.structure.foreign, self.own
-        covalent = self.foreign.distance < SHELLS[0]
-        # A metal's ligands, and an atom that is bonded to a sugar, are close but do not clash.
-        counted = (foreign.kinds[self.foreign.second] != METAL) & ~covalent
-        outside = _Contacts(*(column[counted] for column in self.foreign))
-        for pairs, sides in (
-            (own, [(own.first, classes[own.second], 1), (own.second, classes[own.first], -1)]),
-            (outside, [(outside.first, foreign.classes[outside.second], 1)]),
-        ):
-            place = np.interp(pairs.distance, SHELLS, np.arange(shells))
-            shell = np.minimum(place.astype(np.int64), shells - 2)
-            outer_share = place - shell
-            weight = fade(pairs.distance, 4.5, SHELLS[-1]) / (pairs.distance + 0.1)
-            pull = np.multiply(pairs.vector.T, weight, dtype=np.float64, order="C")
-            for atom, partner_class, sign in sides:
-                cell = (atom * CLASSES + partner_class) * shells + shell
-                histogram += totals(cell, 1 - outer_share, *histogram.shape)
-                histogram[..., 1:] += totals(cell, outer_share, *histogram.shape)[..., :-1]
-                crowding += sign * np.column_stack([totals(atom, axis, count) for axis in pull])
-        histogram = histogram[..., :-1]
-        return columns(
-            np.log1p(histogram * _SHELL_SCALES).reshape(count, -1),
-            self._local(crowding / 5),
-            offset_from_ca,
-            np.minimum(length(crowding) / 4, 5) - 1,
-            np.minimum(histogram.sum((1, 2)) / 12, 6) - 2,
-        )
+    def _count(self, pairs: _AtomPairs, *partner_classes: NDArray[np.integer]) -> None:
+        """Add to the first atoms' neighbours by class and shell, and to where those lie.
+
+        Given the first atoms' classes as well, add to the second atoms' too.
+        """
+        histogram, shells = self._histogram, len(SHELLS)
+        place = np.interp(pairs.distance, SHELLS, np.arange(shells))
+        shell = np.minimum(place.astype(np.int64), shells - 2)
+        outer_share = place - shell
+        weight = fade(pairs.distance, 4.5, SHELLS[-1]) / (pairs.distance + 0.1)
+        pull = np.multiply(pairs.vector.T, weight, dtype=np.float64, order="C")
+        for atom, sign, partner in zip(pairs[:2], (1, -1), partner_classes, strict=False):
+            cell = (atom * CLASSES + partner) * shells + shell
+            histogram += totals(cell, 1 - outer_share, *histogram.shape)
+            histogram[..., 1:] += totals(cell, outer_share, *histogram.shape)[..., :-1]
+            for axis, along in enumerate(pull):
+                self._crowding[:, axis] += sign * totals(atom, along, len(histogram))
 
     def _foreign_neighbours(self) -> Floats:
         """Metals that an atom binds or is near; other foreign atoms that it overlaps or touches."""
@@ -145,16 +159,15 @@ class HeavyAtoms:
         ]
         return np.log1p(columns(*counts) * 2)
 
-    def contacts(self) -> Floats:
-        """Per graph edge: clashes, polar bonds and contacts, by side chain or backbone."""
-        graph = self.graph
-        size, degree = graph.neighbours.shape
+    def _contacts(self, pairs: _AtomPairs) -> Floats:
+        """(edges, 8): clashes and polar bonds, then contacts, by side chain or backbone."""
+        size, degree = self.graph.neighbours.shape
         # Edges count from 1, which leaves 0 for residues that are not neighbours.
         numbers = np.arange(1, size * degree + 1, dtype=np.int32)
-        layout = numbers, graph.neighbours.ravel(), np.arange(size + 1) * degree
+        layout = numbers, self.graph.neighbours.ravel(), np.arange(size + 1) * degree
         edge_of = sparse.csr_array(layout, (size, size))
-        close = self.own.distance < 5
-        i, j, distance = self.own.first[close], self.own.second[close], self.own.distance[close]
+        close = pairs.distance < 5
+        i, j, distance = pairs.first[close], pairs.second[close], pairs.distance[close]
         own, other = np.r_[i, j], np.r_[j, i]
         cell = 2 * self.in_side_chain[own] + self.in_side_chain[other]
         if len(own):
@@ -163,7 +176,7 @@ class HeavyAtoms:
             totals(cell, np.tile(fade(distance, *reach), 2), size * degree + 1, 4)[1:]
             for reach in ((2.9, 3.5), (4, 5))
         ]
-        return np.log1p(np.concatenate(counts, 1) * 2).reshape(size, degree, -1)
+        return np.concatenate(counts, 1)
 
     def conformations(self) -> Floats:
         """Per residue: side-chain torsions, missing atoms, and departures from ideal bonds."""

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import os
 from functools import cache
 
 import torch
 
 from ..errors import DeepaccError
+from .runtime import DEVICE_SETTING, device_setting
 
-SETTING = "DEEPACC_DEVICE"
 CPU = torch.device("cpu")
 
 
 @cache
 def best_device() -> torch.device:
     """The device that the setting names: "cpu", "cuda", "cuda:1"; or "auto", the default."""
-    name = os.environ.get(SETTING, "").strip().lower() or "auto"
+    name = device_setting()
     if name == "auto":
         usable = torch.cuda.is_available() and not _failure("cuda")
         return torch.device("cuda") if usable else CPU
     if cause := _failure(name):
-        raise DeepaccError(f"{SETTING} is {name!r}, which cannot be used: {cause}")
+        raise DeepaccError(f"{DEVICE_SETTING} is {name!r}, which cannot be used: {cause}")
     return torch.device(name)
 
 

@@ -34,7 +34,9 @@ class InterfaceHead(nn.Module):
         """
         first, second, interface = (features[f"pair_{n}"] for n in ("first", "second", "interface"))
         contacts, points = features["interface_contacts"][:, None], features["points"]
-        distance = (rows_of(points, first) - rows_of(points, second)).square().sum(1, True).sqrt()
+        distance = (
+            (rows_of(points, first) - rows_of(points, second)).square().sum(1, keepdim=True).sqrt()
+        )
         summand, factor = self.residue(nodes).chunk(2, -1)
         pairs = self.distance((1 - (distance - self.knots).abs() / 2).relu())
         pairs = pairs + rows_of(summand, first) + rows_of(summand, second)
@@ -44,7 +46,7 @@ class InterfaceHead(nn.Module):
             zeros = contacts.new_zeros(contacts.shape[0], values.shape[1])
             return zeros.index_add(0, interface, values.float())
 
-        closeness = ((13 - distance) / 7).clamp(0.1, 1)
+        closeness = ((13 - distance) / 7).clamp(0.1, 1.0)
         size = totals(closeness)
         summary = [totals(pairs * closeness) / (size + 1), size.log1p() - 4, contacts.log1p() - 3]
         whole = rows_of(self.whole(torch.cat(summary, 1)), interface)

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import DeepaccError
 from ..support.files import PathLike
 from .assembly_predictor import AssemblyPredictor
+from .onnx_runtime import EXPORTED, OnnxEnsemble
 from .predictor import Predictor
 from .registry import (
     DEFAULT_MODEL,
@@ -16,6 +17,8 @@ from .registry import (
     resolve_model,
     shipped_weights,
 )
+from .runtime import device_setting
+from .weights import load_weights
 
 
 def load_predictor(model: PathLike = DEFAULT_MODEL, distogram: PathLike | None = None) -> Predictor:
@@ -42,6 +45,12 @@ def _load(model: str, distogram: Path | None, *_versions: int) -> Predictor:
 
 
 def _from_weights(name: str, path: Path, distogram: Path | None) -> Predictor:
+    weights = load_weights(path)
+    if distogram is not None and "language" not in weights.architecture.groups:
+        raise DeepaccError(f"{name} does not read distograms: use the language model")
+    if weights.architecture == EXPORTED and device_setting() in ("auto", "cpu"):
+        return AssemblyPredictor(name, OnnxEnsemble(weights, path))
+
     from .device import best_device
     from .ensemble import load_ensemble
     from .language.reader import LanguageReader
@@ -49,7 +58,5 @@ def _from_weights(name: str, path: Path, distogram: Path | None) -> Predictor:
 
     ensemble = load_ensemble(path).to(best_device())
     local, head = ensemble.architecture.local, ensemble.distances
-    if distogram is not None and head is None:
-        raise DeepaccError(f"{name} does not read distograms: use the language model")
     language = LanguageReader(head, distogram, local) if head else None
     return (AssemblyPredictor if local else SingleChainPredictor)(name, ensemble, language)

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from typing import Protocol
 
 from ..features.columns import Arrays
 from .architecture import Architecture
+
+DEVICE_SETTING = "DEEPACC_DEVICE"
+
+
+def device_setting() -> str:
+    """The device that the user has asked for: "auto" unless DEEPACC_DEVICE names one."""
+    return os.environ.get(DEVICE_SETTING, "").strip().lower() or "auto"
 
 
 class Runtime(Protocol):

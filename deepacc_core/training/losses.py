@@ -16,6 +16,7 @@ from .data.network_inputs import map_inputs
 
 UNLABELLED = -100
 MAP_WEIGHT, INTERFACE_WEIGHT, B_FACTOR_WEIGHT, PLDDT_WEIGHT = 0.7, 1.0, 0.5, 0.6
+TEACHER_WEIGHT = 1.5
 
 
 class GroupMeans:
@@ -135,6 +136,9 @@ def accuracy_loss(
         odds = (0.02 + 0.96 * labels["plddt"]).logit() - 1.5
         plddt = GroupMeans(example, weight * hidden, odds, count)
         loss = loss + PLDDT_WEIGHT * _trend_loss(flexibility[:, 1], plddt)
+        taught = GroupMeans(example, weight * hidden, labels["taught"], count)
+        disagreement = (1 - taught.correlation(features["lddt"], 0.015)) * taught.present
+        loss = loss + TEACHER_WEIGHT * disagreement.mean()
         if interfaces:
             loss = (
                 loss

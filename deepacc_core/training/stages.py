@@ -24,13 +24,14 @@ from .data.network_inputs import BatchReader
 from .data.prepared import PreparedData
 from .data.sampling import Example, ExamplePool, Mixture
 from .data.targets import Target, for_training
+from .data.teacher import Teacher
 from .evaluation import format_table, profile_figures, summarise
 from .loop import Lesson, TrainingSchedule, optimise
 from .losses import accuracy_loss
 from .pretraining import distance_lesson, fit_lesson
 from .warm_start import starting_ensemble
 
-HELD_OUT_MODELS = 3  # of each target
+HELD_OUT_MODELS, TAUGHT_MODELS = 3, 3  # of each target
 PRETRAINING_RATE = 3e-3
 
 
@@ -56,6 +57,7 @@ class TrainingSettings:
     report_every: int
     start: Sequence[Path]
     pretrained: Path | None
+    teacher: Path | None
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,9 @@ class Training:
         output: Path,
     ) -> None:
         self.data, self.settings, self.work, self.output = data, settings, work, output
-        self.prepared = PreparedData(work)
+        taught = (path for t in for_training(data.models) for path in t.models[:TAUGHT_MODELS])
+        teacher = Teacher(settings.teacher, taught) if settings.teacher else None
+        self.prepared = PreparedData(work, teacher)
         natives = ExamplePool(for_training(data.natives or data.models), natives=True)
         others = [(ExamplePool(for_training(targets)), share) for targets, share in data.others]
         models = ExamplePool(for_training(data.models))

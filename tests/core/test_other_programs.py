@@ -62,7 +62,7 @@ def test_a_download_that_stopped_is_finished_by_the_next_run(monkeypatch, tmp_pa
     hub = pytest.importorskip("huggingface_hub")
     from deepacc_core.network.language import esm
 
-    repository = esm.LANGUAGE_MODELS[esm.DEFAULT_SIZE].repository
+    repository = esm.LANGUAGE_MODELS["150M"].repository
     fetched, failures = set(), [ConnectionError()]
 
     def download(_, name, revision):

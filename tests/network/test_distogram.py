@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from deepacc_core.errors import DeepaccError
-from deepacc_core.network.distogram import ALPHAFOLD_ALPHABET, read_distogram
+from deepacc_core.network.language.distogram import ALPHAFOLD_ALPHABET, read_distogram
 
 SEQUENCE = "ACDEF"
 DISTANCES = 5.2 * np.abs(np.arange(5)[:, None] - np.arange(5))  # the last, 20.8 Å, is "far"

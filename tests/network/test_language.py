@@ -8,15 +8,17 @@ import pytest
 import torch
 from scipy.spatial.distance import cdist
 
+from deepacc_core import Protein, predict
 from deepacc_core.errors import DeepaccError
 from deepacc_core.molecule.protein import beta_carbons
-from deepacc_core.network import esm
-from deepacc_core.network.distance_maps import predicted_distogram
-from deepacc_core.network.predictor import load_predictor
+from deepacc_core.network.architecture import Architecture
+from deepacc_core.network.language import esm
+from deepacc_core.network.language.distance_maps import predicted_distogram
+from deepacc_core.network.loading import load_predictor
 
 transformers = pytest.importorskip("transformers")
 
-SOURCE = esm.LANGUAGE_MODELS[esm.DEFAULT_SIZE]
+SOURCE = esm.LANGUAGE_MODELS[Architecture().language_model]
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +30,10 @@ def distances(chain):
     return cdist(*[beta_carbons(chain.xyz)] * 2)
 
 
+def scored(chain, distogram=None):
+    return predict(Protein("model", (chain,)), "language", distogram)
+
+
 def write_trrosetta(path, distance):
     centres = np.arange(2.25, 40, 0.5)
     odds = np.exp(-0.5 * (np.clip(distance, 2, 35)[..., None] - centres) ** 2)
@@ -36,23 +42,26 @@ def write_trrosetta(path, distance):
     return path
 
 
+@pytest.mark.shipped_weights
 def test_the_crystal_structure_scores_above_its_backbone_under_another_sequence(chain):
-    language, xyz = load_predictor("language"), chain.xyz.copy()
+    xyz = chain.xyz.copy()
     xyz[:, 4:] = np.nan
-    wrong = language.predict_chain(replace(chain, xyz=xyz, sequence=chain.sequence[::-1]))
-    assert language.predict_chain(chain).lddt.mean() > max(0.8, wrong.lddt.mean() + 0.2)
+    wrong = scored(replace(chain, xyz=xyz, sequence=chain.sequence[::-1]))
+    assert scored(chain).lddt.mean() > max(0.8, wrong.lddt.mean() + 0.2)
 
 
+@pytest.mark.shipped_weights
 def test_the_distance_map_of_a_sequence_follows_its_structure(chain):
     expected = predicted_distogram(chain.sequence).expected_distance()
     assert expected == pytest.approx(expected.T, abs=0.05)
     assert np.corrcoef(expected.ravel(), distances(chain).clip(max=22).ravel())[0, 1] > 0.5
 
 
+@pytest.mark.shipped_weights
 def test_a_distogram_that_agrees_with_the_model_raises_its_score(chain, tmp_path):
     agreeing = write_trrosetta(tmp_path / "same.npz", distances(chain))
     opposed = write_trrosetta(tmp_path / "other.npz", distances(chain)[::-1, ::-1])
-    high, low = (load_predictor("language", f).predict_chain(chain) for f in (agreeing, opposed))
+    high, low = (scored(chain, f) for f in (agreeing, opposed))
     assert high.lddt.mean() > low.lddt.mean() + 0.03
 
 

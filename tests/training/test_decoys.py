@@ -67,7 +67,7 @@ def test_pulling_and_scattering_move_whole_residues_and_leave_most(library, way,
 
 
 def test_relaxing_gives_a_folder_of_mended_models(tmp_path, run_cli, example_protein):
-    pytest.importorskip("deepacc_core.refinement.tmol_engine", exc_type=ImportError)
+    pytest.importorskip("deepacc_core.mechanics.engines.tmol_engine", exc_type=ImportError)
     native = example_protein.chains[0].take(np.arange(8, 24))
     noise = np.random.default_rng(0).normal(0, 0.15, native.xyz.shape).astype(np.float32)
     model = replace(native, xyz=native.xyz + noise).take(np.r_[0:4, 8:16, 4:8])

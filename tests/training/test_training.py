@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,24 +6,35 @@ import torch
 from torch import nn
 
 import deepacc_core
+from deepacc_core import ChainPrediction, Prediction, read_protein
 from deepacc_core.errors import DeepaccError
-from deepacc_core.molecule.protein import Chain, beta_carbons
-from deepacc_core.network.features import as_tensors
-from deepacc_core.network.weights import load_ensemble
+from deepacc_core.molecule.protein import beta_carbons
+from deepacc_core.network.ensemble import load_ensemble
+from deepacc_core.prediction import Maps
 from deepacc_core.prediction.estogram import BINS, EDGES
 from deepacc_core.support.progress import silent
-from deepacc_core.training.data.examples import Pool
-from deepacc_core.training.data.targets import Target, native_coordinates, read_chain
 from deepacc_core.training.evaluation import model_figures, profile_figures
-from deepacc_core.training.loop import Schedule, optimise
-from deepacc_core.training.losses import Labels
+from deepacc_core.training.loop import Lesson, TrainingSchedule, optimise
+from deepacc_core.training.losses import GroupMeans, profile_loss
+
+SMALL = "--width", 32, "--layers", 2, "--batch", 3
 
 
 def test_training_lowers_the_error_and_its_weights_predict(folder, tmp_path, run_cli):
     errors = {}
     for steps in (1, 25):
         weights = tmp_path / f"after{steps}.safetensors"
-        options = "--steps", steps, "--fit-steps", 1, "--rate", 0.01, "--work", tmp_path / "work"
+        options = (
+            *SMALL,
+            "--steps",
+            steps,
+            "--fit-steps",
+            1,
+            "--rate",
+            0.01,
+            "--work",
+            tmp_path / "work",
+        )
         assert run_cli("train", folder, "-o", weights, *options)[0] == 0
         status, output, _ = run_cli("evaluate", folder, "--model", weights, "--json")
         assert status == 0
@@ -36,12 +46,18 @@ def test_training_lowers_the_error_and_its_weights_predict(folder, tmp_path, run
 def test_feature_groups_can_be_left_out(folder, tmp_path, run_cli):
     weights = tmp_path / "blind.safetensors"
     run_cli("train", folder, "-o", weights, "--steps", 1, "--without", "atoms", "fit", "sequence")
-    assert load_ensemble(weights).architecture.groups == ("distances", "angles", "secondary")
+    assert load_ensemble(weights).architecture.groups == (
+        "distances",
+        "angles",
+        "secondary",
+        "surroundings",
+        "confidence",
+    )
 
 
 def test_networks_that_share_their_pretraining_can_be_joined(folder, tmp_path, run_cli):
     first, second, apart, joined = (tmp_path / f"{name}.safetensors" for name in "abcd")
-    train = "train", folder, "--steps", 1, "--fit-steps", 1, "--work", tmp_path / "work"
+    train = "train", folder, *SMALL, "--steps", 1, "--fit-steps", 1, "--work", tmp_path / "work"
     run_cli(*train, "-o", first)
     run_cli(*train, "-o", second, "--seed", 1, "--pretrained", first)
     run_cli(*train, "-o", apart, "--seed", 2)
@@ -63,11 +79,12 @@ def fitted_line(checkpoint, progress=silent, rate=0.05):
     torch.manual_seed(0)
     line = nn.Sequential(nn.Linear(3, 24), nn.Dropout(0.2), nn.Linear(24, 1))
 
-    def loss(random):
-        x = torch.tensor(random.normal(size=(4, 3)), dtype=torch.float32)
-        return (line(x)[:, 0] - x.sum(1)).square().mean()
+    def losses(drawn, _):
+        x = torch.from_numpy(drawn)
+        yield (line(x)[:, 0] - x.sum(1)).square().mean()
 
-    optimise([line], loss, Schedule("line", 130, rate, seed=1, batch=1), checkpoint, progress)
+    lesson = Lesson(lambda random: random.standard_normal((4, 3), np.float32), losses)
+    optimise([line], lesson, TrainingSchedule("line", 130, rate, seed=1), checkpoint, progress)
     return line.state_dict()
 
 
@@ -86,34 +103,42 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
         fitted_line(tmp_path / "stopped.pt", rate=0.1)
 
 
-def test_labels_are_the_lddt_that_compare_gives(folder):
-    paths = folder / "hiv__a/models/2.pdb", folder / "hiv__a/native.pdb"
-    model, native = (beta_carbons(read_chain(path).xyz) for path in paths)
-    labels = Labels(as_tensors({"points": model, "native_points": native}))
-    assert labels.lddt.numpy() == pytest.approx(deepacc_core.compare(*paths).lddt, abs=0.01)
+def test_workers_and_several_members_train_the_same_weights(folder, tmp_path, run_cli):
+    trained = []
+    for workers in (0, 1):
+        weights = tmp_path / f"{workers}.safetensors"
+        options = "--steps", 2, "--fit-steps", 1, "--members", 2, "--maps", 1, "--calibrate"
+        assert run_cli("train", folder, "-o", weights, *SMALL, *options, "-j", workers)[0] == 0
+        trained.append(load_ensemble(weights))
+    assert (trained[0].size, trained[0].maps) == (2, 1)
+    torch.testing.assert_close(*(each.state_dict() for each in trained), atol=1e-4, rtol=0)
 
 
-def test_a_renumbered_native_is_matched_by_sequence(example_protein):
-    model = example_protein.chains[0]
-    residues = tuple(r._replace(number=r.number + 7) for r in model.residues[5:])
-    matched = native_coordinates(model, Chain(residues, model.sequence[5:], model.xyz[5:]))
-    assert np.isnan(matched[:5]).all()
-    np.testing.assert_array_equal(matched[5:], model.xyz[5:])
+def test_a_share_without_folders_is_refused(folder, tmp_path, run_cli):
+    status, _, error = run_cli("train", folder, "-o", tmp_path / "a.safetensors", "--add", folder)
+    assert status == 1
+    assert "--add takes a share" in error
 
 
-def test_a_large_cluster_does_not_crowd_out_the_rest(tmp_path):
-    lone = Target("lone", "lone", tmp_path / "lone", (tmp_path / "model",))
-    family = [replace(lone, name=f"kin{i}", cluster="kin", native=tmp_path) for i in range(100)]
-    pool, random = Pool([lone, *family]), np.random.default_rng(0)
-    assert np.mean([pool.draw(random).native == lone.native for _ in range(500)]) > 0.15
+def test_caution_makes_a_high_score_cost_more_than_a_low_one():
+    true = torch.linspace(0.3, 0.7, 20)
+    means = GroupMeans(torch.zeros(20, dtype=torch.long), torch.ones(20), true, 1)
+
+    def excess(caution):
+        return profile_loss(true + 0.1, means, caution) - profile_loss(true - 0.1, means, caution)
+
+    assert excess(0) == pytest.approx(0, abs=1e-4)
+    assert excess(0.2) > 0.1
 
 
 def test_the_truth_gets_perfect_figures(folder):
     paths = folder / "hiv__a/models/2.pdb", folder / "hiv__a/native.pdb"
-    model, native = (beta_carbons(read_chain(path).xyz).astype(float) for path in paths)
+    model, native = (beta_carbons(read_protein(path).xyz).astype(float) for path in paths)
     distances = [np.linalg.norm(x[:, None] - x, axis=-1) for x in (model, native)]
     estogram = np.eye(BINS)[np.digitize(distances[0] - distances[1], EDGES)].transpose(2, 0, 1)
-    figures = model_figures(deepacc_core.compare(*paths).lddt, estogram, model, native)
+    truth = deepacc_core.compare(*paths)
+    chain = ChainPrediction(truth.residues, truth.lddt, Maps((estogram, estogram[0])))
+    figures = model_figures(Prediction("truth", (chain,)), model, native)
     assert figures["local_r"] == pytest.approx(1)
     assert figures["estogram_ce"] == pytest.approx(0, abs=0.01)
     assert figures["signed_r"] > 0.95

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...errors import DeepaccError
+from ..device import best_device
 
 WINDOW = 768  # residues read at once
 Pair = tuple[Tensor, Tensor]
@@ -29,7 +30,6 @@ LANGUAGE_MODELS = {
     "35M": LanguageModel("facebook/esm2_t12_35M_UR50D", 480, 16),
     "150M": LanguageModel("facebook/esm2_t30_150M_UR50D", 640, 48),
 }
-DEFAULT_SIZE = "150M"
 # The networks were trained on what these very commits say.
 REVISIONS = {
     "facebook/esm2_t12_35M_UR50D": "6fbf070e65b0b7291e7bbcd451118c216cff79d8",
@@ -91,8 +91,10 @@ def _without_average_product(maps: Tensor) -> Tensor:
 class _Reader:
     """ESM-2, and the attention heads that its contact regression weighs."""
 
-    def __init__(self, source: LanguageModel) -> None:
+    def __init__(self, source: LanguageModel, device: torch.device) -> None:
         self.tokenizer, self.model = _load(source.repository)
+        self.model.to(device)
+        self.device, self.pair_channels = device, source.pair_channels
         regression, self.layers = self.model.contact_head.regression, self.model.encoder.layer
         weights = regression.weight[0].detach()
         self.weights, self.bias = weights.view(len(self.layers), -1), regression.bias.item()
@@ -104,28 +106,30 @@ class _Reader:
         self.lock = threading.Lock()  # hooks belong to the model, not to one call
 
     @torch.inference_mode()
-    def read(self, sequence: str, pairs: Tensor) -> Tensor:
-        """Fill `pairs` (L, L, channels), and return the residues' vectors."""
-        contact = torch.full(pairs.shape[:2], self.bias)
+    def read(self, sequence: str) -> SequenceEmbedding:
+        square = len(sequence), len(sequence)
+        pairs = torch.zeros(self.pair_channels, *square, dtype=torch.float16, device=self.device)
+        contact = torch.full(square, self.bias, device=self.device)
 
         # Each layer's maps are dropped once read: all 600 of a window would take 1.4 GB.
         def digest(layer: int, _module: object, _inputs: object, output: Pair) -> Pair:
             context, maps = output
             for head in self.weights[layer].nonzero()[:, 0].tolist():
-                corrected = _without_average_product(maps[0, head, 1:-1, 1:-1])
+                corrected = _without_average_product(maps[0, head, 1:-1, 1:-1].float())
                 contact.add_(self.weights[layer, head] * corrected)
                 if channel := self.channels.get((layer, head)):
-                    pairs[..., channel] = torch.asinh(100 * corrected)
+                    pairs[channel] = torch.asinh(100 * corrected)
             return context, torch.empty(0)
 
         with self.lock, ExitStack() as hooks:
             for index, layer in enumerate(self.layers):
                 attach = layer.attention.self.register_forward_hook
                 hooks.enter_context(attach(partial(digest, index), prepend=True))
-            tokens = self.tokenizer(sequence, return_tensors="pt")
+            tokens = self.tokenizer(sequence, return_tensors="pt").to(self.device)
             output = self.model(**tokens, output_attentions=True)
-        pairs[..., 0] = contact / 4 + 1
-        return output.last_hidden_state[0, 1:-1]
+        pairs[0] = contact / 4 + 1
+        residues = output.last_hidden_state[0, 1:-1].half()
+        return SequenceEmbedding(residues.cpu().numpy(), pairs.permute(1, 2, 0).cpu().numpy())
 
 
 _reader = cache(_Reader)
@@ -139,8 +143,8 @@ def embed(sequence: str, source: LanguageModel) -> SequenceEmbedding:
     last = max(length - WINDOW, 0)
     for start in [*range(0, last, WINDOW // 2), last]:
         window = slice(start, start + WINDOW)
-        vectors = _reader(source).read(sequence[window], torch.from_numpy(pairs[window, window]))
+        vectors, pairs[window, window] = _reader(source, best_device()).read(sequence[window])
         # A window's first residues had more context in the window before.
         skip = WINDOW // 4 if start else 0
-        residues[start + skip : start + WINDOW] = vectors[skip:].numpy()
+        residues[start + skip : start + WINDOW] = vectors[skip:]
     return SequenceEmbedding(residues, pairs)

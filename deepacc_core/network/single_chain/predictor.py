@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...features.columns import Arrays
 from ...features.pairs import SIDE_ARRAYS
 from ...molecule.environment import Mates
+from ...molecule.geometry import Floats
 from ...molecule.protein import Chain, Protein, virtual_beta_carbons
 from ...prediction import ChainPrediction, Maps
 from ...support.progress import Progress, silent
@@ -26,15 +28,25 @@ class SingleChainPredictor(ChainByChain):
         chains = (chain_arrays(chain.sequence, chain.xyz) for chain in protein.chains)
         return np.concatenate([self.runtime.run("fit", 0, each)["log_odds"] for each in chains])
 
-    def predict_chain(self, chain: Chain, progress: Progress = silent) -> ChainPrediction:
-        runtime, arrays = self.runtime, chain_arrays(chain.sequence, chain.xyz)
+    def _read(self, sequence: str, xyz: Floats) -> tuple[Arrays, Arrays, list[Arrays]]:
+        """The arrays over residues and over pairs, and what each member makes of the residues."""
+        runtime, arrays = self.runtime, chain_arrays(sequence, xyz)
         pair_arrays = {"covariance": arrays.pop("covariance")}
         if "fit" in runtime.architecture.groups:
             arrays |= runtime.run("fit", 0, arrays)
         if self.language is not None:
-            group, (pairs,) = self.language(arrays, [chain.sequence], [pair_arrays])
+            group, (pairs,) = self.language(arrays, [sequence], [pair_arrays])
             arrays, pair_arrays = arrays | group, pair_arrays | pairs
         read = [runtime.run("residues", member, arrays) for member in range(runtime.size)]
+        return arrays, pair_arrays, read
+
+    def profile(self, sequence: str, xyz: Floats) -> Scores:
+        """The residue heads' mean guess, which costs no maps."""
+        return np.stack([each["lddt"] for each in self._read(sequence, xyz)[2]]).mean(0)
+
+    def predict_chain(self, chain: Chain, progress: Progress = silent) -> ChainPrediction:
+        runtime = self.runtime
+        arrays, pair_arrays, read = self._read(chain.sequence, chain.xyz)
         plain = {name: arrays[name] for name in SIDE_ARRAYS}
         sides = [plain | runtime.run("sides", k, arrays | read[k]) for k in range(runtime.maps)]
         own = ChainSides(sides, virtual_beta_carbons(chain.xyz), pair_arrays)

@@ -33,6 +33,7 @@ def residue_labels(labelled: Labelled, trust: Floats, random: np.random.Generato
         "weight": trust * np.where(labelled.changed, np.float32(CHANGED_WEIGHT), 1),
         "log_b_factor": np.where(labelled.changed, np.nan, flexibility),
         "plddt": structure.confidence,
+        "taught": np.full_like(lddt, np.nan) if labelled.taught is None else labelled.taught,
     }
 
 

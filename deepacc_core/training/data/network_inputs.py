@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ...features.columns import Arrays
 from ...features.pairs import SIDE_ARRAYS, elastic_covariance, rectangle_arrays
 from ...molecule.protein import consecutive_slices
+from ...network.device import has_fast_bfloat16
 from ...network.ensemble import Ensemble
 from ...network.language.agreement import LANGUAGE_PAIR_WIDTH, chain_agreement, language_features
 from ...network.language.distogram import Distogram
@@ -60,8 +61,11 @@ class BatchReader:
         assert head is not None
 
         def compute() -> Arrays:
-            summary, distogram = head.predict(embed(sequence, head.source))
-            return {"summary": summary.cpu().numpy(), "probabilities": distogram.probabilities}
+            device = self.ensemble.device
+            with torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device)):
+                summary, distogram = head.predict(embed(sequence, head.source))
+            summary = summary.float().cpu()
+            return {"summary": summary.numpy(), "probabilities": distogram.probabilities}
 
         return self.data.stored("distograms", (self.head_digest, sequence), compute)
 

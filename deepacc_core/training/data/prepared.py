@@ -20,6 +20,7 @@ from ...structure import read_protein, symmetry_mates
 from ...support.files import atomic_path
 from .sampling import Example
 from .targets import native_coordinates, residue_keys, rows_by_number
+from .teacher import Teacher
 
 CACHE_VERSION = 2  # raise it when what is stored changes its meaning
 MOVED = 0.3  # Å
@@ -30,7 +31,7 @@ class Labelled:
     """A model, and what is known of each of its residues (L).
 
     `truth` (L, 14, 3) is NaN where unknown. `changed` marks what was rebuilt of an experimental
-    structure, whose `b_factors` and `resolution` are then given.
+    structure, whose `b_factors` and `resolution` are then given. `taught` is a teacher's score.
     """
 
     structure: NetworkInput
@@ -38,18 +39,20 @@ class Labelled:
     changed: NDArray[np.bool_]
     b_factors: NDArray[np.float32]
     resolution: float | None = None
+    taught: NDArray[np.float32] | None = None
 
     def take(self, rows: NDArray[np.bool_], as_surroundings: bool = False) -> Labelled:
         structure = self.structure.cut_out(rows) if as_surroundings else self.structure.take(rows)
         columns = self.truth[rows], self.changed[rows], self.b_factors[rows]
-        return Labelled(structure, *columns, self.resolution)
+        taught = None if self.taught is None else self.taught[rows]
+        return Labelled(structure, *columns, self.resolution, taught)
 
 
 class PreparedData:
     """Reads a file the first time that it is drawn. Several processes may share the folder."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, teacher: Teacher | None = None) -> None:
+        self.folder, self.teacher = folder, teacher
 
     def stored(self, kind: str, key: object, compute: Callable[[], Arrays]) -> Arrays:
         name = hashlib.sha256(repr((CACHE_VERSION, key)).encode()).hexdigest()[:32]
@@ -62,12 +65,23 @@ class PreparedData:
         return arrays
 
     def labelled(self, example: Example) -> Labelled:
-        """An example with its truth. An altered chain comes in its place in the native."""
+        labelled, teacher = self._with_truth(example), self.teacher
+        if teacher is None or example.model not in teacher.models:
+            return labelled
+        key = teacher.digest, _content(example.model)
+        said = self.stored("taught", key, lambda: {"lddt": teacher.profile(labelled.structure)})
+        return replace(labelled, taught=said["lddt"])
+
+    def _with_truth(self, example: Example) -> Labelled:
+        """An altered chain comes in its place in the native."""
         target, model = example.target, self._file(example.model)
         structure, size = _structure(model), len(model["types"])
         unknown, unchanged = np.full(size, np.nan, np.float32), np.zeros(size, bool)
         if target.native is None:
-            if np.isnan(structure.confidence).all():
+            # The folder says that the column is a confidence, however odd it looks.
+            column = model["b_factors"]
+            structure = replace(structure, confidence=column / (100 if column.max() > 1 else 1))
+            if np.isnan(column).any():
                 raise DeepaccError(f"{example.model} has neither a native nor its own confidence")
             return Labelled(structure, np.full_like(structure.xyz, np.nan), unchanged, unknown)
         native = model if example.model == target.native else self._file(target.native)

@@ -1,17 +1,21 @@
 import torch
 
-from deepacc_core.network.corrector import load_correctors, mean_moves
-from deepacc_core.network.ensemble import Ensemble
+from deepacc_core.network.corrector import load_correctors
+from deepacc_core.network.ensemble import Ensemble, load_ensemble, save_ensemble
 from deepacc_core.network.registry import shipped_weights
-from deepacc_core.network.weights import load_ensemble, save_ensemble
+from deepacc_core.network.tensors import as_tensors
+from deepacc_core.training import corrector as training
 from deepacc_core.training.corrector import correction_loss
-from deepacc_core.training.data.examples import Example, FeatureCache
+from deepacc_core.training.data.prepared import PreparedData
+from deepacc_core.training.data.sampling import Example
+from deepacc_core.training.data.targets import find_targets
 
 
 def example_features(folder, work):
-    cache = FeatureCache(work, torch.device("cpu"))
-    example = Example(folder / "hiv__b/models/1.pdb", folder / "hiv__b/native.pdb")
-    return cache.structure(example) | cache.atoms(example)
+    target = find_targets(folder)[1]
+    return as_tensors(
+        training._arrays(PreparedData(work).labelled(Example(target, target.models[0])))
+    )
 
 
 def test_the_loss_rewards_moves_to_the_native_and_ignores_a_shift(folder, tmp_path):
@@ -31,4 +35,7 @@ def test_a_trained_corrector_improves_its_models(folder, tmp_path, run_cli):
         run_cli("train-corrector", folder, "-o", weights, "--start", start, "--steps", 25)[0] == 0
     )
     features = example_features(folder, tmp_path)
-    assert correction_loss(mean_moves(load_correctors(weights), features), features) < -0.05
+    (corrector,) = load_correctors(weights)
+    with torch.no_grad():
+        moves = corrector(features | corrector.fit.read(features))
+    assert correction_loss(moves, features) < -0.05

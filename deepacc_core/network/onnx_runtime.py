@@ -1,0 +1,77 @@
+"""Running networks of the standard architecture without torch, which takes seconds to import.
+
+The graphs hold no weights. `python -m deepacc_core.network.onnx_export` makes them from the torch
+definition, and a test holds the two together.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..features.columns import Arrays
+from ..support.cores import available_cores
+from .architecture import Architecture
+from .weights import Weights, blaming, stored_name
+
+GRAPHS = Path(__file__).parent / "graphs"
+EXPORTED = Architecture()
+MOST_THREADS = 4  # more only wait for each other on a protein's small arrays
+
+
+@cache
+def _parameters() -> dict[str, list[str]]:
+    """The names of the weights that each step's graph reads."""
+    return dict(json.loads((GRAPHS / "parameters.json").read_bytes()))
+
+
+class OnnxEnsemble:
+    """A `Runtime`. Each member's step is compiled when it is first run."""
+
+    def __init__(self, weights: Weights, path: Path) -> None:
+        self.architecture, self.size, self.maps = (
+            weights.architecture,
+            weights.members,
+            weights.maps,
+        )
+        self.profile_share, self._arrays, self._path = weights.profile_share, weights.arrays, path
+        self._sessions: dict[tuple[str, int], Any] = {}
+
+    def run(self, step: str, member: int, inputs: Arrays) -> Arrays:
+        if (step, member) not in self._sessions:
+            with blaming(self._path, "weights"):
+                self._sessions[step, member] = self._session(step, member)
+        session = self._sessions[step, member]
+        feed = {
+            wanted.name: np.ascontiguousarray(
+                inputs[wanted.name], np.float32 if "float" in wanted.type else np.int64
+            )
+            for wanted in session.get_inputs()
+        }
+        names = [output.name.removeprefix("output_") for output in session.get_outputs()]
+        return dict(zip(names, session.run(None, feed), strict=True))
+
+    def _session(self, step: str, member: int) -> Any:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        asked = os.environ.get("OMP_NUM_THREADS", "")
+        options.intra_op_num_threads = (
+            int(asked) if asked.isdecimal() else min(available_cores(), MOST_THREADS)
+        )
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Each session's arena would keep the memory of the largest structure that it has seen.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.log_severity_level = 3
+        names = _parameters()[step]
+        arrays = [self._arrays[stored_name(name, member)] for name in names]
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays]
+        options.add_external_initializers(names, values)
+        graph = (GRAPHS / f"{step}.onnx").read_bytes()
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
