@@ -1,6 +1,6 @@
 """How well each setting ranks pools of ten models or more, with 95% bootstrap intervals.
 
-    python benchmarks/rank_accuracy.py FOLDER [--cache FILE] [--plot docs/ranking_features.png]
+    python benchmarks/rank_accuracy.py FOLDER [--cache FILE] [--tables DIR] [--plot FILE.png]
 
 FOLDER is laid out as for `deepacc train-ranker`. Where a target's info.json has `gdt_ts`, a score
 for each model from the TM-score program, that is the truth; otherwise `deepacc compare`'s is.
@@ -17,9 +17,10 @@ from matplotlib.patches import Patch
 from scipy.stats import bootstrap
 
 import deepacc_core
+from deepacc_core.comparison import matched_reference
+from deepacc_core.comparison.lddt import beta_lddt
 from deepacc_core.executor import InProcess
-from deepacc_core.ranking.features import BASE, EXTRAS, GROUPS, MAP_GROUPS, names_of
-from deepacc_core.ranking.features.maps import correlation
+from deepacc_core.ranking.features import BASE, EXTRAS, MAP_GROUPS, names_of
 from deepacc_core.ranking.ranker import load_rankers
 from deepacc_core.ranking.store import open_store
 from deepacc_core.support.files import stem
@@ -27,34 +28,45 @@ from deepacc_core.training.data.targets import find_targets
 from deepacc_core.training.ranker.evaluation import MEASURES, SMALLEST_POOL, pool_measures
 from deepacc_core.training.ranker.examples import make_examples
 
-SETTINGS = [
-    {"single": single, "extras": extras}
+SETTINGS = {
+    f"{'single-' * single}{name}": {"single": single, "extras": extras}
     for single in (False, True)
-    for extras in ((), MAP_GROUPS, EXTRAS)
-]
-COLOURS = dict(
-    zip(GROUPS, ("#0072B2", "#009E73", "#E69F00", "#D55E00", "#CC79A7", "#555555"), strict=True)
-)
+    for name, extras in (("none", ()), ("maps-images", MAP_GROUPS), ("all", EXTRAS))
+}
+GROUPS = (*BASE, *EXTRAS, "pool")
+COLOURS = dict(zip(GROUPS, ("#0072B2", "#E69F00", "#D55E00", "#CC79A7", "#555555"), strict=True))
 
 
 def true_scores(target):
+    """Each model's GDT-TS, and its lDDT out of the native's residues."""
     info = target.native.with_name("info.json")
     stated = json.loads(info.read_bytes()).get("gdt_ts", {}) if info.exists() else {}
-    native, truth, local = deepacc_core.read_protein(target.native), {}, {}
+    native, truth = deepacc_core.read_protein(target.native), {}
     for path in target.models:
-        found = deepacc_core.compare(path, native)
-        truth[stem(path)] = stated.get(stem(path), found.gdt_ts), found.global_lddt * found.coverage
-        local[stem(path)] = found.lddt
-    return truth, local
+        model = deepacc_core.read_protein(path)
+        lddt = np.nansum(beta_lddt(model.xyz, matched_reference(model, native)))
+        gdt_ts = stated.get(stem(path)) or deepacc_core.compare(model, native).gdt_ts
+        truth[stem(path)] = gdt_ts, lddt / len(native.sequence)
+    return truth
 
 
-def local_r(model, true):
-    present, known = ~np.isnan(model.residue_lddt), ~np.isnan(true)
-    estimates = model.residue_lddt, model.consensus, model.local_estimate
-    return [correlation(values[present][known], true[known]) for values in estimates]
+def network_alone(model):
+    return (model.lddt * model.coverage,) * 2
 
 
-def report(label, pools):
+def ranker(model):
+    return model.gdt_ts, model.pool_lddt or model.lddt * model.coverage
+
+
+def consensus_alone(model):
+    return (np.nan_to_num(model.consensus).mean(),) * 2
+
+
+def report(label, rankings, truths, scores):
+    pools = [
+        (np.array([truth[m.name] for m in found.models]), np.array(list(map(scores, found.models))))
+        for found, truth in zip(rankings, truths, strict=True)
+    ]
     cells = []
     for values in pool_measures(pools).T:
         low, high = bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
@@ -62,32 +74,17 @@ def report(label, pools):
     print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
-def report_settings(targets, cache):
-    truths, local_truths = zip(*map(true_scores, targets), strict=True)
+def report_settings(targets, cache, tables):
+    truths = list(map(true_scores, targets))
     print(f"{len(targets)} pools, {sum(map(len, truths))} models\n| | {' | '.join(MEASURES)} |")
-    for settings in SETTINGS:
-        pools, local = [], []
-        for target, truth, local_truth in zip(targets, truths, local_truths, strict=True):
-            models = deepacc_core.rank(target.models, cache=cache, **settings).models
-            scores = [(model.gdt_ts, model.lddt) for model in models]
-            pools.append((np.array([truth[model.name] for model in models]), np.array(scores)))
-            local.append(np.mean([local_r(m, local_truth[m.name]) for m in models], 0))
-        extras = ",".join(settings["extras"]) or "none"
-        report(f"{'--single ' * settings['single']}--extras {extras}", pools)
-        if settings is SETTINGS[0]:
-            print("per-residue r of network, consensus and their mean:", np.mean(local, 0).round(3))
-
-
-def report_baselines(examples):
-    """One feature in the ranker's place, on the distinct models, against `compare`'s truth."""
-    for label, group, names in (
-        ("plain consensus", "pool", ("pool GDT-TS", "pool lDDT")),
-        ("the network alone", "network", ("mean lDDT", "mean lDDT")),
-    ):
-        columns = [names_of(group).index(name) for name in names]
-        report(
-            label, [(e.truth, e.groups[group][:, columns] * e.coverage[:, None]) for e in examples]
-        )
+    for label, settings in SETTINGS.items():
+        rankings = [deepacc_core.rank(t.models, cache=cache, **settings) for t in targets]
+        report(label, rankings, truths, ranker)
+        if label == "none":
+            report("the network alone", rankings, truths, network_alone)
+            report("the consensus alone", rankings, truths, consensus_alone)
+        for target, ranking in zip(targets if tables else (), rankings, strict=False):
+            ranking.save(tables / label / f"{target.name}.csv")
 
 
 def importances(ranker, examples):
@@ -123,19 +120,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cache", type=Path)
+    parser.add_argument("--tables", type=Path, help="keep each setting's rankings in this folder")
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
     targets = [t for t in find_targets(args.folder) if len(t.models) >= SMALLEST_POOL]
     with tempfile.TemporaryDirectory() as scratch:
         cache = args.cache or Path(scratch) / "cache"
-        report_settings(targets, cache)
-        with open_store(cache) as store:
-            groups, most = (*BASE, *EXTRAS), max(len(target.models) for target in targets)
-            examples, _ = make_examples(targets, groups, "standard", most, InProcess(), store)
-    examples = [example for example in examples if "pool" in example.groups]
-    report_baselines(examples)
-    if args.plot:
-        plot_importances(examples, args.plot)
+        report_settings(targets, cache, args.tables)
+        if args.plot:
+            most = max(len(target.models) for target in targets)
+            with open_store(cache) as store:
+                examples, _ = make_examples(targets, GROUPS, "standard", most, InProcess(), store)
+            plot_importances([e for e in examples if "pool" in e.groups], args.plot)
 
 
 if __name__ == "__main__":
