@@ -1,53 +1,44 @@
-"""How much true all-atom lDDT refinement gains.
+"""How much true lDDT refinement gains on real models, whole or in a selection.
 
-    python benchmarks/refine_accuracy.py FOLDER LIST -o OUT [--method METHOD]
+    python benchmarks/refine_accuracy.py FOLDER LIST -o OUT [--effort E] [--restraints]
 
-FOLDER is laid out as for training. LIST names its starting models, one on each line, as
-<target>/models/<model>.pdb. Results go to OUT/<target>/<model>.pdb; those already there are kept.
+FOLDER is laid out as for training. LIST names a starting model on each line, as
+<target>/models/<model>.pdb, and then a selection if there is one. Each result goes to
+OUT/<target>/<model>.pdb, with its prediction beside it. The gain is in all-atom lDDT for a whole
+model, and in Cβ lDDT for a selection.
 """
 
 import argparse
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import deepacc_core
+from deepacc_core.amino_acids import CA
 from deepacc_core.comparison.lddt import all_atom_lddt, beta_lddt
+from deepacc_core.refinement import warm_up
 from deepacc_core.refinement.efforts import EFFORTS
-from deepacc_core.refinement.faults import find_faults
-from deepacc_core.refinement.side_chains import conventionally_named
-from deepacc_core.refinement.whole_structure import WholeStructure
-from deepacc_core.structure import write_protein
-from deepacc_core.training.data.targets import native_coordinates, read_chain
+from deepacc_core.refinement.selection import selected_residues
+from deepacc_core.training.data.targets import native_coordinates
 
-COLUMNS = "start", "gain", "named alike", "gain Cβ", "predicted", "clashes"
+COLUMNS = "start", "gain", "overrated", "as shown", "size", "CPU s"
 
 
-def refined(protein, args):
-    if args.method == "fast_relax":
-        from refine_baseline import fast_relax
+def measure(start, result, native, selection):
+    """`overrated` is the predicted minus the true Cβ lDDT, and `as shown` takes the confidence.
 
-        return fast_relax(protein, args.seed)
-    effort = replace(EFFORTS[args.effort], pair_restraints=args.method == "guided")
-    return deepacc_core.refine(protein, effort=effort, seed=args.seed).protein
-
-
-def measure(start, result, native):
-    """`named alike` is the gain once all three name their symmetric atoms by one rule."""
-    chain = start.chains[0]
-    before, after, truth = chain.xyz, result.chains[0].xyz, native_coordinates(chain, native)
-    every = np.ones(len(chain), bool)
-    named = [conventionally_named(chain.sequence, xyz, every) for xyz in (before, after, truth)]
-    return (
-        all_atom_lddt(before, truth),
-        all_atom_lddt(after, truth) - all_atom_lddt(before, truth),
-        all_atom_lddt(named[1], named[2]) - all_atom_lddt(named[0], named[2]),
-        np.nanmean(beta_lddt(after, truth) - beta_lddt(before, truth)),
-        deepacc_core.predict(result).global_lddt - deepacc_core.predict(start).global_lddt,
-        find_faults(WholeStructure(start).site(0, None), after).clashes,
-    )
+    `size` is the radius of gyration over the native's.
+    """
+    truth, after = native_coordinates(start, native), result.protein.xyz
+    known = ~np.isnan(truth[:, CA, 0])
+    rows = known & (selected_residues(selection, start.residues) if selection else True)
+    old, new = (np.nanmean(beta_lddt(xyz, truth)[rows]) for xyz in (start.xyz, after))
+    claims = [scores[rows].mean() - new for scores in (result.after.lddt, result.confidence)]
+    if not selection:
+        old, new = (all_atom_lddt(xyz, truth) for xyz in (start.xyz, after))
+    size = np.sqrt(after[known, CA].var(0).sum() / truth[known, CA].var(0).sum())
+    return old, new - old, *claims, size
 
 
 def main():
@@ -55,30 +46,27 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("list", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument(
-        "--method", choices=("guided", "unrestrained", "fast_relax"), default="guided"
-    )
-    parser.add_argument("--effort", choices=EFFORTS, default="thorough")
+    parser.add_argument("--effort", choices=EFFORTS, default="quick")
+    parser.add_argument("--model", default="standard")
+    parser.add_argument("--restraints", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    print(f"{'':36}" + "".join(f"{name:>12}" for name in (*COLUMNS, "CPU s")))
+    options = {name: getattr(args, name) for name in ("effort", "model", "restraints", "seed")}
+    warm_up()
+    print(f"{'':36}" + "".join(f"{name:>11}" for name in COLUMNS))
     rows = []
-    for line in args.list.read_text().split():
-        path, began = args.folder / line, time.process_time()
-        target, start = path.parent.parent, deepacc_core.read_protein(path)
-        output = args.output / target.name / path.name
-        if not output.exists():
-            write_protein(refined(start, args), output)
-        spent = time.process_time() - began
-        result = deepacc_core.read_protein(output)
-        rows.append((*measure(start, result, read_chain(target / "native.pdb")), spent))
-        print(f"{target.name:36}" + "".join(f"{value:12.3f}" for value in rows[-1]), flush=True)
-    print(f"{f'mean of {len(rows)}':36}" + "".join(f"{value:12.3f}" for value in np.mean(rows, 0)))
-    gains = np.array(rows)[:, 1]
-    print(
-        f"better {np.mean(gains > 0):.2f}, harmed by over 0.02 {np.mean(gains < -0.02):.2f}, "
-        f"standard error of the gain {gains.std(ddof=1) / len(gains) ** 0.5:.3f}"
-    )
+    for name, *selection in map(str.split, args.list.read_text().splitlines()):
+        path, began, selection = args.folder / name, time.process_time(), "".join(selection) or None
+        result = deepacc_core.refine(path, selection, **options)
+        spent, target = time.process_time() - began, path.parent.parent
+        result.save(output := args.output / target.name / path.name)
+        np.savez(output.with_suffix(".npz"), lddt=result.after.lddt)
+        start, native = map(deepacc_core.read_protein, (path, target / "native.pdb"))
+        rows.append((*measure(start, result, native, selection), spent))
+        cells = "".join(f"{value:11.3f}" for value in rows[-1])
+        print(f"{target.name:36}{cells}  {result.verdict}", flush=True)
+    print(f"{f'mean of {len(rows)}':36}" + "".join(f"{value:11.3f}" for value in np.mean(rows, 0)))
+    print(f"standard error of the gain {np.std(rows, 0, ddof=1)[1] / len(rows) ** 0.5:.3f}")
 
 
 if __name__ == "__main__":

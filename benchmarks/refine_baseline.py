@@ -6,14 +6,15 @@ import numpy as np
 import torch
 
 from deepacc_core.amino_acids import ATOM_NAMES
-from deepacc_core.refinement.tmol_pose import CPU, PackerPalette, Pose, tmol
-from deepacc_core.refinement.whole_structure import WholeStructure
+from deepacc_core.mechanics.engines.tmol_pose import CPU, PackerPalette, Pose, tmol
+from deepacc_core.refinement.draft import Draft
+from deepacc_core.refinement.site import make_site
 
 
 def fast_relax(protein, seed=0):
     """The first chain, relaxed with tmol's default energy, rotamers, schedule and minimiser."""
-    site = WholeStructure(protein).site(0, None)
-    stack = Pose(site.sequence, site.chain.xyz, site.bonded, site.disulfides).stack
+    site = make_site(Draft.of(protein), 0, None)
+    stack = Pose(site.sequence, site.xyz, site.bonded, site.topology.disulfides).stack
     torch.manual_seed(seed)
     stack = tmol.fast_relax(
         stack,

@@ -10,6 +10,7 @@ import time
 from refine_baseline import fast_relax
 
 import deepacc_core
+from deepacc_core.refinement import warm_up
 
 
 def cpu_seconds(function, *arguments, **options):
@@ -25,8 +26,10 @@ def main():
     args = parser.parse_args()
     protein, refine = deepacc_core.read_protein(args.model), deepacc_core.refine
     times = {
+        "warming up": cpu_seconds(warm_up),
         "quick on the loop, first call": cpu_seconds(refine, protein, args.loop),
         "quick on the loop": cpu_seconds(refine, protein, args.loop),
+        "thorough on the loop": cpu_seconds(refine, protein, args.loop, effort="thorough"),
         "thorough on the whole model": cpu_seconds(refine, protein, effort="thorough"),
     }
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

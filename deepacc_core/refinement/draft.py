@@ -47,7 +47,18 @@ class Draft:
             origin = np.insert(origin, at, [-1] * count)
             joined = np.insert(joined, at, [gap.position > 0] + [True] * (count - 1))
         if gaps:
-            protein = replace(protein, chains=tuple(chains), file_order=None)
+            # A residue that was too incomplete to count gives way to the one that is built.
+            new, around = {residue for gap in gaps for residue in gap.residues}, protein.environment
+            if new.intersection(around.residues):
+                around = around.take([residue not in new for residue in around.residues])
+            left_out = tuple(one for one in protein.left_out if one.residue not in new)
+            protein = replace(
+                protein,
+                chains=tuple(chains),
+                left_out=left_out,
+                environment=around,
+                file_order=None,
+            )
         return Draft(protein, origin, joined, np.zeros(len(origin), bool))
 
     @property

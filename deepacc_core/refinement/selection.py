@@ -44,7 +44,8 @@ def _part(text: str, residues: Sequence[Residue]) -> NDArray[np.bool_]:
     mask = np.array([residue.chain == chain for residue in residues])
     if found:
         first = int(found[1]), found[2]
-        last = (int(found[3]), found[4]) if found[3] else first
+        last = (int(found[3]), found[4]) if found[3] else (first[0], first[1] or "~")
+        # A lone 52 takes in 52A.
         for rows in _molecules(np.flatnonzero(mask).tolist(), residues):
             labels = [(residues[row].number, residues[row].insertion) for row in rows]
             mask[rows] = _between(labels, first, last)
@@ -73,7 +74,7 @@ def _between(
     """
     inside = np.array([first <= label <= last for label in labels])
     ends = [labels.index(end) if end in labels else None for end in (first, last)]
-    if None in ends and not inside.any():
+    if last[1] == "~" or (None in ends and not inside.any()):
         return inside
     start = np.flatnonzero(inside)[0] if ends[0] is None else ends[0]
     stop = np.flatnonzero(inside)[-1] if ends[1] is None else ends[1]

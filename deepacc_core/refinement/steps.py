@@ -18,7 +18,7 @@ from .decision import Candidate, Decision
 from .draft import Draft
 from .efforts import Effort, LoopEffort
 from .judges import Judges
-from .loops.choice import CLEAR_FIT_GAIN, RELIABLE_LDDT, alpha_rmsd, decide
+from .loops.choice import CLEAR_FIT_GAIN, GAIN_MARGIN, RELIABLE_LDDT, alpha_rmsd, decide
 from .loops.ensemble import make_ensemble
 from .plan import Plan
 from .result import Verdict
@@ -148,7 +148,7 @@ class Steps:
                 runs(wanted & whole.rebuildable, whole.bonded[1:-1]), key=len, default=range(0)
             )
             if 2 * abs(shift) + 2 < len(window) <= LONGEST_SHIFTED and whole.can_rebuild(window):
-                effort = replace(self.effort.loop, runs=0)
+                effort = replace(self.effort.loop, runs=0, guided=0)
                 self._loop(self._site(index, window), window, effort, [shift], progress)
 
     def _evolve(self, site: Site, progress: Progress) -> None:
@@ -170,11 +170,17 @@ class Steps:
         for member in members:
             lddt, fit = member.lddt[refined], self.judges.fit(site, member.xyz, refined)
             movement = float(alpha_rmsd(member.xyz[refined, CA], site.xyz[refined, CA]))
-            candidate = Candidate(member.xyz, lddt, np.ones(len(lddt)), movement, fit)
+            # One search bears out no more of a rebuilt region than the start's score did.
+            ceiling = np.where(member.rebuilt[refined], start + GAIN_MARGIN, 1)
+            candidate = Candidate(member.xyz, lddt, ceiling, movement, fit)
             gain = (fit or 0) - (start_fit or 0)
             better = gain >= CLEAR_FIT_GAIN or (gain >= 0 and lddt.mean() >= start.mean())
             if better and decision.chosen is None:
-                verdict = Verdict.BETTER if lddt.mean() >= RELIABLE_LDDT else Verdict.UNCERTAIN
+                verdict = (
+                    Verdict.BETTER
+                    if np.minimum(lddt, ceiling).mean() >= RELIABLE_LDDT
+                    else Verdict.UNCERTAIN
+                )
                 decision = replace(
                     decision, verdict=verdict, chosen=candidate, rebuilt=member.rebuilt
                 )

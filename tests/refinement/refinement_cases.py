@@ -7,20 +7,19 @@ import numpy as np
 
 import deepacc_core
 from deepacc_core import ChainPrediction, Residue
-from deepacc_core.atoms import AtomTable
+from deepacc_core.mechanics.engines import Schedule
 from deepacc_core.prediction import Maps
 from deepacc_core.prediction.estogram import BINS, CENTRE_BIN
-from deepacc_core.refinement.efforts import EFFORTS
-from deepacc_core.refinement.engines import Schedule
+from deepacc_core.refinement.draft import Draft
+from deepacc_core.refinement.efforts import ChainEffort, Effort, LoopEffort
+from deepacc_core.refinement.loops.sampling import Sampling
+from deepacc_core.refinement.site import make_site
+from deepacc_core.refinement.source import Source
 from deepacc_core.structure import read_atoms
 
-TINY = replace(
-    EFFORTS["quick"],
-    relaxed=1,
-    diversified=1,
-    samples=16,
-    candidates=2,
-    schedule=Schedule(6, 20, 4),
+TINY = Effort(
+    LoopEffort(2, 0, Sampling(300, 6), 3, Schedule(4, 14, repack=False)),
+    ChainEffort(1, 1, Sampling(100, 2), 1, Schedule(6, 20, 4)),
 )
 
 
@@ -37,7 +36,18 @@ def rows_of(atoms, first, last=None, chain="A", name=None):
 
 def hairpin():
     """Residues 9-24 of chain A: two strands and a turn."""
-    return crystal_atoms().take(rows_of(crystal_atoms(), 9, 24))
+    return as_model(crystal_atoms().take(rows_of(crystal_atoms(), 9, 24)))
+
+
+def site_of(atoms, window=None):
+    """The first chain's, whole or for these positions."""
+    source = Source(atoms)
+    selected = window and np.isin(np.arange(len(source.protein.chains[0])), window)
+    return make_site(source.furnished(Draft.of(source.protein), None), 0, selected)
+
+
+def as_model(atoms):
+    return replace(atoms, experimental=False, crystal=None)
 
 
 def crumpled(atoms, first, last):
@@ -52,7 +62,7 @@ def with_atom(atoms, like, at=None, **changes):
     columns = {name: list(column) for name, column in atoms.columns().items()}
     for name, column in columns.items():
         column.insert(len(atoms) if at is None else at, changes.get(name, column[like]))
-    return AtomTable(**{name: np.array(column) for name, column in columns.items()})
+    return replace(atoms, **{name: np.array(column) for name, column in columns.items()})
 
 
 def made_up_prediction(accuracy, residues=None):

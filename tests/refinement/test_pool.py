@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from deepacc_core.refinement.averaging import average, s_score
-from deepacc_core.refinement.moves import complementary_residues
-from deepacc_core.refinement.pool import Member, best_partners, diverse_best
+from deepacc_core.refinement.search.averaging import average, s_score
+from deepacc_core.refinement.search.moves import complementary_residues
+from deepacc_core.refinement.search.pool import Member, best_partners, diverse_best
 
 EVERY = np.ones(99, bool)
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,9 +9,13 @@ from hypothesis import strategies as st
 from refinement_cases import made_up_prediction
 
 from deepacc_core import DeepaccError, Residue
-from deepacc_core.prediction.regions import runs, unreliable_regions, unreliable_residues
+from deepacc_core.prediction.regions import (
+    selection_text,
+    unreliable_regions,
+    unreliable_residues,
+    unreliable_stretches,
+)
 from deepacc_core.refinement.selection import selected_residues
-from deepacc_core.refinement.windows import default_selection
 
 
 def dip(length, centre, top, depth=0.3):
@@ -44,19 +49,20 @@ def test_regions_are_never_tiny_nor_nearly_touching(accuracy, dynamic):
     assert all(b.start - a.stop > 2 for a, b in zip(regions, regions[1:], strict=False))
 
 
-def test_a_sound_chain_is_refined_in_its_regions_alone_and_not_at_an_interface():
-    accuracy = np.full(100, 0.95)
-    accuracy[10:18] = 0.4
-    prediction, free = made_up_prediction(accuracy), np.zeros(100, bool)
-    (region,) = runs(default_selection(prediction, free))
-    assert set(range(11, 17)) <= set(region) <= set(range(5, 23))
-    assert not default_selection(prediction, np.arange(100) < 25).any()
-    assert default_selection(made_up_prediction(accuracy - 0.2), free) is None
-    assert default_selection(made_up_prediction(np.full(100, 0.89)), free) is None
+def test_a_region_never_spans_a_gap_or_two_chains(example_protein):
+    first, second = example_protein.chains
+    gapped = first.take(np.r_[:50, 60:99])
+    protein, lddt = replace(example_protein, chains=(gapped, second)), np.full(188, 0.95, "f4")
+    lddt[44:56] = lddt[89:101] = 0.3
+    texts = [selection_text(protein.residues, run) for run in unreliable_stretches(protein, lddt)]
+    assert [text[:4] for text in texts[1:]] == ["A:61", "B:1-"]
+    assert texts[0].endswith("-50")
+    before, after = unreliable_regions(made_up_prediction(lddt[:89], gapped.residues))
+    assert before.stop == after.start == 50
 
 
 def test_regions_import_without_the_heavy_libraries():
-    code = "import sys, deepacc_core.refinement.regions; print(*sys.modules)"
+    code = "import sys; from deepacc_core.refinement import gaps, regions; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "scipy", "numba", "gemmi", "tmol"} & set(loaded)
 
@@ -82,6 +88,20 @@ RESIDUES = [
 )
 def test_selections(text, expected):
     assert np.flatnonzero(selected_residues(text, RESIDUES)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("112B-112A", "112B 112A"),
+        ("112B-114", "112B 112A 112 113 114"),
+        ("111-112A", "111 111A 112B 112A"),
+    ],
+)
+def test_a_range_follows_the_chain_where_insertion_codes_run_backward(text, expected):
+    labels = "110 111 111A 112B 112A 112 113 114 115".split()
+    residues = [Residue("H", int(label[:3]), label[3:], "ALA") for label in labels]
+    assert np.array(labels)[selected_residues(f"H:{text}", residues)].tolist() == expected.split()
 
 
 def test_one_chain_need_not_be_named():

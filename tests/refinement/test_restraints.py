@@ -3,17 +3,12 @@ import math
 import numpy as np
 import pytest
 from refinement_cases import made_up_prediction, slope_along
+from scipy.interpolate import CubicSpline
 
+from deepacc_core.mechanics.engines.rosetta_constraints import constraint_lines
+from deepacc_core.mechanics.restraints import NO_RESTRAINTS, restraint_energy, spline
 from deepacc_core.molecule.protein import beta_carbons
-from deepacc_core.refinement.restraints import (
-    AGGRESSIVE,
-    CONSERVATIVE,
-    NO_RESTRAINTS,
-    make_restraints,
-    restraint_energy,
-    spline,
-)
-from deepacc_core.refinement.rosetta_files import constraint_lines
+from deepacc_core.refinement.restraints import AGGRESSIVE, CONSERVATIVE, make_restraints
 
 EVERY, NONE = np.ones(99, bool), np.zeros(99, bool)
 PAIR = np.array([[0, 1]])
@@ -105,6 +100,22 @@ def test_a_pair_that_is_too_far_apart_is_drawn_closer(chain):
     assert energies[0] > energies[20]  # the wall
 
 
+def test_a_written_spline_is_ours_but_for_a_constant_and_does_not_jump_at_its_end(chain):
+    restraints = restraints_for(chain, 0.1).where(np.arange(99) == 40)
+    lines = [
+        line for line in constraint_lines(chain.sequence, restraints, True) if "SPLINE" in line
+    ]
+    assert len(lines) > 30
+    for row, words in enumerate(map(str.split, lines)):
+        x, y = np.array(words[words.index("x_axis") :]).reshape(2, -1)[:, 1:].astype(float)
+        distances, origin = np.linspace(3.5, 70, 200), restraints.spline_origins[row]
+        written = np.where(
+            distances < x[-1], CubicSpline(x, y)(distances), 0
+        )  # as Rosetta reads it
+        ours = np.array([spline(restraints.splines, row, origin, at)[0] for at in distances])
+        assert np.abs(written - (ours - ours[-1])).max() < 0.05 * np.ptp(ours) + 0.05
+
+
 def test_contacts_are_pairs_whose_corrected_distance_is_under_ten(chain):
     pairs = restraints_for(chain, 0.1, splines=False).contact_pairs
     distances = np.linalg.norm(np.diff(beta_carbons(chain.xyz)[pairs], axis=1), axis=2)
@@ -142,8 +153,7 @@ def test_the_command_writes_restraints_from_a_deepaccnet_file(run_cli, chain, tm
         assert {"40", "41"} & {words[2], words[4]}
         x, y = np.array(words[words.index("x_axis") :]).reshape(2, -1)[:, 1:].astype(float)
         assert (np.diff(x) > 0).all()
-        if x[y == 0].max() > 12:
-            assert x[y.argmin()] == pytest.approx(x[y == 0].max() - 7, abs=0.02)
+        assert y[-2:].tolist() == [0, 0]
 
     np.savez(npz, lddt=np.ones(5), mask=np.ones((5, 5)), estogram=np.full((15, 5, 5), 1 / 15))
     status, _, message = run_cli(*command)

@@ -2,14 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from refinement_cases import crystal_atoms, hairpin, rows_of, with_atom
+from refinement_cases import crystal_atoms, hairpin, rows_of, site_of, with_atom
 
-from deepacc_core.amino_acids import CA, CB, C, N, O, type_indices
-from deepacc_core.atoms import build_protein
-from deepacc_core.molecule.geometry import length, side_chain_torsions
+from deepacc_core.amino_acids import CA, CB, HAS_SLOT, C, N, O, type_indices
+from deepacc_core.mechanics.chemistry import SLOTS, atom_types, with_hydrogens
+from deepacc_core.mechanics.potentials import atom_energies
+from deepacc_core.molecule.geometry import length
 from deepacc_core.refinement.faults import find_faults
-from deepacc_core.refinement.side_chains import conventionally_named, present_slots
-from deepacc_core.refinement.whole_structure import WholeStructure
 
 
 def row(atoms, number, name):
@@ -23,7 +22,7 @@ def beside(atoms, number, name, parent, distance):
 
 def test_a_selection_moves_with_two_hinge_residues_but_not_across_a_gap():
     atoms = crystal_atoms().take(~rows_of(crystal_atoms(), 44, 50))
-    site = WholeStructure(atoms).site(0, np.isin(np.arange(92), range(38, 42)))
+    site = site_of(atoms, range(38, 42))
     assert np.flatnonzero(site.moving).tolist() == list(range(36, 43))
 
 
@@ -43,7 +42,7 @@ def test_a_residue_bonded_to_a_metal_or_ligand_is_held(name, element, distance, 
     atoms = with_atom(
         atoms, 0, number=500, residue_name=residue_name, name=name, element=element, xyz=point
     )
-    site = WholeStructure(atoms).site(0, None)
+    site = site_of(atoms)
     assert np.flatnonzero(site.held).tolist() == [12] * held
     assert site.repackable[12] != held
 
@@ -52,16 +51,16 @@ def test_a_modified_residue_is_held_and_its_extra_atoms_are_in_the_way():
     atoms = hairpin()
     atoms = replace(atoms, residue_name=np.where(rows_of(atoms, 12), "TPO", atoms.residue_name))
     point, at = beside(atoms, 12, "OG1", "CB", 1.6), row(atoms, 12, "OG1")
-    site = WholeStructure(with_atom(atoms, at, at, name="P", element="P", xyz=point)).site(0, None)
+    site = site_of(with_atom(atoms, at, at, name="P", element="P", xyz=point))
     assert np.flatnonzero(site.held).tolist() == [3]
     assert site.obstacles == pytest.approx(point[None], abs=1e-4)
 
 
 def test_a_bare_backbone_is_completed_with_sound_geometry():
     atoms = hairpin()
-    site = WholeStructure(atoms.take(np.isin(atoms.name, ["N", "CA", "C"]))).site(0, None)
-    xyz, crystal = site.chain.xyz, WholeStructure(atoms).xyz
-    assert np.array_equal(~np.isnan(xyz[..., 0]), present_slots(site.sequence))
+    site = site_of(atoms.take(np.isin(atoms.name, ["N", "CA", "C"])))
+    xyz, crystal = site.xyz, site_of(atoms).xyz
+    assert np.array_equal(~np.isnan(xyz[..., 0]), HAS_SLOT[type_indices(site.sequence)])
     assert length(xyz[:-1, O] - crystal[:-1, O]).max() < 0.3
     assert not find_faults(site, xyz).broken.any()
 
@@ -82,8 +81,8 @@ def torn_side_chain(xyz):
 
 @pytest.mark.parametrize("damage", [mirrored_beta, broken_chain, torn_side_chain])
 def test_damaged_geometry_is_noticed(damage):
-    site = WholeStructure(hairpin()).site(0, None)
-    xyz = site.chain.xyz.copy()
+    site = site_of(hairpin())
+    xyz = site.xyz.copy()
     sound = find_faults(site, xyz)
     damage(xyz)
     assert find_faults(site, xyz).worse_than(sound)
@@ -91,42 +90,21 @@ def test_damaged_geometry_is_noticed(damage):
 
 
 def test_walking_into_the_inhibitor_is_noticed():
-    site = WholeStructure(crystal_atoms()).site(0, None)
-    xyz = site.chain.xyz
+    site = site_of(crystal_atoms())
+    xyz = site.xyz
     assert find_faults(site, xyz + 1.0).intrusions > find_faults(site, xyz).intrusions
 
 
-def test_symmetric_atoms_are_named_by_the_iupac_rule(example_protein):
-    chain = example_protein.chains[0]
-    xyz, aspartates = chain.xyz.copy(), np.array([code == "D" for code in chain.sequence])
-    xyz[aspartates, 6:8] = xyz[aspartates, 7:5:-1]
-    named = [conventionally_named(chain.sequence, x, aspartates) for x in (xyz, chain.xyz)]
-    assert np.array_equal(*named, equal_nan=True)
-    chi2 = side_chain_torsions(type_indices(chain.sequence), named[0])[aspartates, 1]
-    assert np.abs(chi2).max() <= np.pi / 2
+def test_other_chains_ligands_and_mates_all_attract():
+    def felt(atoms):
+        site = site_of(atoms)
+        x, types = with_hydrogens(site.xyz).reshape(1, -1, 3), type_indices(site.sequence)
+        energies = atom_energies(site.potentials(site.xyz[:, CA], 8, 0.0), x, atom_types(types))
+        return energies.reshape(-1, SLOTS).sum()
 
-
-def test_a_moved_residue_takes_its_oxt_and_sheds_hydrogens_and_conformers():
-    atoms = hairpin()
-    for number in (10, 24):
-        at = row(atoms, number, "CB")
-        atoms = with_atom(atoms, at, at, name="HA", element="H", xyz=atoms.xyz[at] + 0.5)
-        atoms = with_atom(atoms, at + 1, at, altloc="B", occupancy=0.3, xyz=atoms.xyz[at] + 0.2)
-    oxt = atoms.xyz[row(atoms, 24, "C")] + [0, 1.25, 0]
-    atoms = with_atom(atoms, row(atoms, 24, "O"), name="OXT", xyz=oxt)
-    whole = WholeStructure(atoms)
-    whole.xyz[-1] += 0.25
-    result = whole.refined_atoms()
-    assert result.xyz[row(result, 24, "OXT")] == pytest.approx(oxt + 0.25, abs=1e-3)
-    assert len(result) == len(atoms) - 2
-    for name, column in result.take(~rows_of(result, 24)).columns().items():
-        assert column == pytest.approx(atoms.take(~rows_of(atoms, 24)).columns()[name])
-
-
-def test_built_atoms_join_their_residue_in_the_table():
-    atoms = hairpin()
-    whole = WholeStructure(atoms.take(~(rows_of(atoms, 14) & np.isin(atoms.name, ["CE", "NZ"]))))
-    whole.xyz[:] = WholeStructure(atoms).xyz
-    result = whole.refined_atoms()
-    assert (result.name, result.number, result.element) == (atoms.name, atoms.number, atoms.element)
-    assert np.array_equal(build_protein("", result).chains[0].xyz, whole.xyz, equal_nan=True)
+    atoms = crystal_atoms()
+    alone, partner = rows_of(atoms, 1, 99), rows_of(atoms, 1, 99, "B")
+    loose = replace(atoms, crystal=None)
+    energies = [felt(one) for one in (loose.take(alone), loose.take(alone | partner), loose, atoms)]
+    assert energies[0] == 0
+    assert (np.diff(energies) < -3).all()

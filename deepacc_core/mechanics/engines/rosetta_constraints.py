@@ -21,11 +21,9 @@ from . import Relaxation
 
 BETA_TETHER = 400.0  # energy per Å²
 # The errors at which a spline is written, in descending order: our knots, two between each pair,
-# and two on the level part beyond.
-_ERRORS = np.append(
-    np.interp(np.arange(3 * len(KNOTS) - 2) / 3, np.arange(len(KNOTS)), KNOTS)[::-1],
-    KNOTS[0] - np.array([1, 2]),
-)
+# and two on the level part beyond each end.
+_THIRDS = np.interp(np.arange(3 * len(KNOTS) - 2) / 3, np.arange(len(KNOTS)), KNOTS)
+_ERRORS = np.concatenate([KNOTS[0] - [2, 1], _THIRDS, KNOTS[-1] + [1, 2]])[::-1]
 
 
 def constraint_lines(sequence: str, restraints: Restraints, coarse: bool) -> Iterator[str]:
@@ -57,9 +55,9 @@ def _spline_knots(restraints: Restraints, row: int) -> tuple[Array, Array]:
     Its cubic overshoots between knots that are far apart, so ours are filled in.
     """
     origin = restraints.spline_origins[row]
-    knots = np.concatenate(
-        [[0.0, 1.0, 2.0, WALL], (origin - _ERRORS)[origin - _ERRORS > WALL + 0.2]]
-    )
+    own = origin - _ERRORS
+    level = np.arange(WALL + 1, own[0] - 0.5, 2.0)
+    knots = np.concatenate([[0.0, 1.0, 2.0, WALL], level, own[own > WALL + 0.2]])
     energies = np.array([spline(restraints.splines, row, origin, x)[0] for x in knots])
     return knots, energies - energies[-1]
 

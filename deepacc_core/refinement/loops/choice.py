@@ -7,53 +7,95 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...amino_acids import CA
+from ...amino_acids import CA, CB
 from ...mechanics.kernels import Array
+from ...molecule.geometry import length
 from ..decision import Candidate, Decision
 from ..faults import find_faults
 from ..result import Verdict
 from ..site import Site
 from .ensemble import Ensemble
 
-EVIDENCE = "score", "energy", "agreement", "likeness", "sampled energy"
-# True lDDT gained for each unit of evidence: in place of a model's loop, and in a gap.
-REPLACING = np.array([0.4, 0.02, 0.4, 0.1, 0.0])
-BUILDING = np.array([0.3, 0.05, 0.4, 0.0, 0.05])
-FIT_WEIGHT = 2.0
+# The weights of the evidence in `gains_over_start` and `gap_merits`.
+REPLACING = np.array([-0.2, 0.3, 0.25, 0.2, 0.4, 0.3, -0.5])
+BUILDING = np.array([0.3, 0.05, 0.4, 0.05])
+FIT_WEIGHT = 2.0  # lDDT for each unit of correlation with a map
 LEAST_GAIN = 0.02  # expected, for which a backbone is replaced
-CLEAR_FIT_GAIN = 0.03  # from here the map outweighs the network
+CLEAR_FIT_GAIN = 0.02  # from here the map outweighs the network
+CLEAR_RELIEF = 6.0  # of Rosetta's energy, for which a peptide is flipped or a side chain turned
 RELIABLE_LDDT, GOOD_FIT = 0.75, 0.7
-SAME_ANSWER, OTHER_ANSWER = 1.5, 1.0  # Å Cα RMSD
-AGREEMENT_MARGIN = 0.1  # a model is that much nearer the truth than to other models
+SAME_ANSWER, IN_PLACE = 1.5, 0.7  # Å Cα RMSD
+OTHER_ANSWER = 2.0  # Å that some backbone atom differs by
+AGREEMENT_MARGIN, GAIN_MARGIN = 0.1, 0.05  # of lDDT, allowed over what the evidence bears out
 
 
-def evidence(ensemble: Ensemble) -> Array:
-    """Return (n, len(EVIDENCE)): what each model has over the start, or over the average model."""
-    size = ensemble.lddt.shape[1]
-    columns = np.column_stack(
-        [
-            ensemble.lddt.mean(1),
-            -np.arcsinh((ensemble.energies - ensemble.energies.min()) / size),
-            ensemble.agreement.mean(1),
-            ensemble.likeness * ensemble.has_start,
-            -np.nan_to_num(ensemble.sampled_energies) / size * (not ensemble.has_start),
-        ]
-    )
-    return columns - (columns[0] if ensemble.has_start else columns.mean(0))
+def _relief(ensemble: Ensemble) -> Array:
+    """Each model's energy for each residue, compressed, and the higher the better."""
+    return -np.arcsinh((ensemble.energies - ensemble.energies.min()) / ensemble.lddt.shape[1])
 
 
-def expected_gains(ensemble: Ensemble) -> Array:
-    """Return each model's expected gain in true lDDT; -inf for one that may not be the result.
+def gains_over_start(ensemble: Ensemble, weights: Array = REPLACING) -> Array:
+    """Return each model's expected gain in true lDDT.
 
-    That is one with new faults, or that fits the map worse than the start, or that scores lower
-    unless it fits clearly better.
+    A model can gain or lose only as much as it differs from the start; the evidence says which.
     """
-    found, fits = evidence(ensemble), np.nan_to_num(ensemble.fits - ensemble.fits[0])
-    gains = found @ (REPLACING if ensemble.has_start else BUILDING) + FIT_WEIGHT * fits
-    allowed = ensemble.sound
+    scores, agreement, change = (
+        ensemble.lddt.mean(1),
+        ensemble.agreement.mean(1),
+        1 - ensemble.likeness,
+    )
+    relief, ones = _relief(ensemble), np.ones(len(change))
+    evidence = (
+        ones,
+        scores - scores[0],
+        relief - relief[0],
+        (agreement - agreement[0]) / (change + 0.05),
+        (ensemble.expected - ensemble.expected[0]) / (change + 0.05),
+        agreement - 0.7,
+        ones * (scores[0] - 0.6),
+    )
+    return change * np.tanh(weights @ evidence)
+
+
+def gap_merits(ensemble: Ensemble, weights: Array = BUILDING) -> Array:
+    """Return each model's expected true lDDT, up to a constant."""
+    sampled = -ensemble.sampled_energies / ensemble.lddt.shape[1]
+    return weights @ (ensemble.lddt.mean(1), _relief(ensemble), ensemble.agreement.mean(1), sampled)
+
+
+def merits(ensemble: Ensemble) -> Array:
+    """Return what the evidence, and any map, says for each model, in units of lDDT."""
+    found = gains_over_start(ensemble) if ensemble.has_start else gap_merits(ensemble)
+    return found + FIT_WEIGHT * np.nan_to_num(ensemble.fits - ensemble.fits[0])
+
+
+def _allowed(ensemble: Ensemble) -> Array:
+    """No new faults; no worse a fit; and no lower a score, unless the fit is clearly better."""
+    scores, fits = ensemble.lddt.mean(1), np.nan_to_num(ensemble.fits - ensemble.fits[0])
+    return ensemble.sound & (fits >= 0) & ((scores >= scores[0]) | (fits >= CLEAR_FIT_GAIN))
+
+
+def best_row(ensemble: Ensemble, found: Array) -> int:
+    """Return the model with the highest merit in `found`; or 0, the start, if none is clear."""
+    if not ensemble.has_start:  # a flawed loop, called uncertain, beats a hole
+        return int(np.argmax(found + ensemble.sound))
+    return int(np.argmax(np.where(_allowed(ensemble), found, 0) * (found >= LEAST_GAIN)))
+
+
+def confidence(ensemble: Ensemble, row: int) -> Array:
+    """Return a model's predicted lDDT (window), capped by what the other evidence bears out."""
+    return np.minimum(ensemble.lddt[row], _ceiling(ensemble, row))
+
+
+def _ceiling(ensemble: Ensemble, row: int) -> Array:
+    """The network overrates what it was used to choose. A map that a model fits settles it."""
+    if ensemble.fits[row] >= GOOD_FIT or row < ensemble.has_start:
+        return np.ones(ensemble.lddt.shape[1])
+    ceiling = ensemble.agreement[row] + AGREEMENT_MARGIN
     if ensemble.has_start:
-        allowed = allowed & (fits >= 0) & ((found[:, 0] >= 0) | (fits >= CLEAR_FIT_GAIN))
-    return np.where(allowed, gains, -np.inf)
+        expected = ensemble.lddt[0].mean() + gains_over_start(ensemble)[row] + GAIN_MARGIN
+        return np.clip(ceiling - ceiling.mean() + expected, 0, 1)
+    return np.minimum(ceiling, 1)
 
 
 def alpha_rmsd(first: Array, second: Array) -> Array:
@@ -62,7 +104,7 @@ def alpha_rmsd(first: Array, second: Array) -> Array:
 
 def decide(site: Site, window: range, ensemble: Ensemble) -> Decision:
     """Keep the start's backbone unless a model is expected to be clearly better."""
-    alphas, winners, gains = ensemble.xyz[:, window, CA], ensemble.winners, expected_gains(ensemble)
+    alphas, winners, found = ensemble.xyz[:, window, CA], ensemble.winners, merits(ensemble)
     movements = alpha_rmsd(alphas, alphas[0]) * ensemble.has_start
     candidates = [
         Candidate(
@@ -76,22 +118,20 @@ def decide(site: Site, window: range, ensemble: Ensemble) -> Decision:
         )
         for row in range(len(alphas))
     ]
-    best = int(gains.argmax())
-    if not ensemble.has_start and np.isinf(gains[best]):
-        best = int(ensemble.energies.argmin())  # a flawed loop, called uncertain, beats a hole
-    mended = ensemble.has_start and _mends(site, ensemble.xyz[1]) and np.isfinite(gains[1])
-    if ensemble.has_start and gains[best] < LEAST_GAIN:
-        best = int(mended)
-    is_new = best > 1 or not ensemble.has_start
-
-    verdict = Verdict.KEPT
-    if is_new or (best and gains[best] >= LEAST_GAIN):
-        trusted = ensemble.sound[best] and _is_trusted(candidates[best])
+    best, backbones = best_row(ensemble, found), ensemble.xyz[:, window, :CB]
+    verdict, is_new = Verdict.KEPT, best > 1 or not ensemble.has_start
+    if best or is_new:
+        trusted = ensemble.sound[best] and _is_trusted(ensemble, best)
         verdict = Verdict.BETTER if trusted else Verdict.UNCERTAIN
+    else:
+        best = _repair(site, ensemble, movements)
+        is_new = length(backbones[best] - backbones[0]).max() > OTHER_ANSWER
+        if is_new:  # a peptide has flipped
+            verdict = Verdict.BETTER if _is_trusted(ensemble, best) else Verdict.UNCERTAIN
+
     offered = [best]
-    merits = evidence(ensemble) @ (REPLACING if ensemble.has_start else BUILDING)
-    for row in np.argsort(-merits - FIT_WEIGHT * np.nan_to_num(ensemble.fits)).tolist():
-        distinct = alpha_rmsd(alphas[offered], alphas[row]).min() > OTHER_ANSWER
+    for row in np.argsort(-found).tolist():
+        distinct = length(backbones[offered] - backbones[row]).max((1, 2)).min() > OTHER_ANSWER
         if distinct and ensemble.sound[row] and row >= 2 * ensemble.has_start:
             offered.append(row)
     inside = np.isin(np.arange(len(site.xyz)), window)
@@ -108,20 +148,22 @@ def decide(site: Site, window: range, ensemble: Ensemble) -> Decision:
     )
 
 
-def _ceiling(ensemble: Ensemble, row: int) -> Array:
-    """With a map that a model fits, the other models' opinion no longer limits it."""
-    if ensemble.fits[row] >= GOOD_FIT:
-        return np.ones(ensemble.lddt.shape[1])
-    return np.minimum(ensemble.agreement[row] + AGREEMENT_MARGIN, 1)
+def _is_trusted(ensemble: Ensemble, row: int) -> bool:
+    fits = np.isnan(ensemble.fits[row]) or ensemble.fits[row] >= GOOD_FIT
+    return bool(fits and confidence(ensemble, row).mean() >= RELIABLE_LDDT)
 
 
-def _is_trusted(candidate: Candidate) -> bool:
-    fits = candidate.fit is None or candidate.fit >= GOOD_FIT
-    return fits and np.minimum(candidate.lddt, candidate.ceiling).mean() >= RELIABLE_LDDT
+def _repair(site: Site, ensemble: Ensemble, movements: Array) -> int:
+    """The model in the start's place with the lowest energy, if it mends something; else 0.
 
-
-def _mends(site: Site, xyz: Array) -> bool:
-    """Whether relaxing has removed bad bonds or clashes, or added atoms that were missing."""
-    old, new = find_faults(site, site.xyz), find_faults(site, xyz)
-    fewer = new.broken.sum() + new.clashes < old.broken.sum() + old.clashes
-    return bool(fewer or (site.guessed & site.moving).any())
+    That is a bad bond, a clash, missing atoms, or strain that minimising alone does not relieve.
+    """
+    in_place = _allowed(ensemble) & (movements < np.maximum(movements[1], IN_PLACE) + 1e-6)
+    in_place[0] = False
+    if not in_place.any():
+        return 0
+    row = int(np.argmin(np.where(in_place, ensemble.energies, np.inf)))
+    old, new = find_faults(site, site.xyz), find_faults(site, ensemble.xyz[row])
+    mends = new.broken.sum() + new.clashes < old.broken.sum() + old.clashes
+    relieved = ensemble.energies[row] < ensemble.energies[0] - CLEAR_RELIEF
+    return row if mends or relieved or (site.guessed & site.moving).any() else 0

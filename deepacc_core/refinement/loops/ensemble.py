@@ -22,13 +22,20 @@ from ..faults import find_faults
 from ..judges import Judges
 from ..restraints import AGGRESSIVE, make_restraints
 from ..site import Site
+from .expectation import Expectation
 from .finalists import relax_finalists, tidied_start
 from .loop import Loop
 from .sampling import DISTINCT_RESULTS, Sample, Sampling, distinct_best, sample_loop
 
 KEPT_OF_A_RUN = 5
 SAMPLE_TEMPERATURE = 8.0  # at which a search's models count toward agreement
+RANK_PENALTY = 2.0
 NEARBY = Sampling(halves=0, relaxed=3, generations=1, children=16)
+
+
+class _Search(NamedTuple):
+    shift: int | None = None  # of the start's register; None to begin from nothing
+    guided: bool = False  # by what the estogram expects
 
 
 class Ensemble(NamedTuple):
@@ -44,6 +51,7 @@ class Ensemble(NamedTuple):
     energies: Array  # Rosetta's
     sampled_energies: Array  # the search's own; NaN for the start
     lddt: Array  # (n, window), predicted
+    expected: Array  # mean lDDT, by the start's estogram; 0 with no start
     agreement: Array  # (n, window): lDDT against the searches that it did not come from
     likeness: Array  # lDDT against the start
     fits: Array  # correlation with the map; NaN with none
@@ -67,8 +75,11 @@ def make_ensemble(
     if judges.restraints and site.draft.present.all():
         prediction = judges.chain_prediction(site, site.xyz)
         restraints = make_restraints(site.xyz, prediction, AGGRESSIVE, inside, inside, splines=True)
-    plans: list[int | None] = [None] * effort.runs
-    plans += list(dict.fromkeys([0, *shifts])) if has_start else []
+    expectation = judges.expectation(site, window) if has_start else None
+    plans = [_Search()] * effort.runs
+    if has_start:
+        plans += [_Search(guided=True)] * effort.guided + [_Search(0, guided=True)]
+        plans += [_Search(shift) for shift in dict.fromkeys(shifts)]
     finished = iter(range(1, len(plans) + 1))
 
     def report(_: Sample | None) -> None:
@@ -78,7 +89,7 @@ def make_ensemble(
         )
 
     progress(0.0, "Building the loop")
-    search = partial(_search, site, window, effort.sampling, restraints)
+    search = partial(_search, site, window, effort.sampling, restraints, expectation)
     samples: list[Sample] = tasks.run(search, plans, Sample, report)
     runs = np.repeat(np.arange(len(plans)), [len(sample.energies) for sample in samples])
     every = Sample(*map(np.concatenate, zip(*samples, strict=True)))
@@ -110,10 +121,11 @@ def make_ensemble(
         energies=np.array([one.energy for one in relaxed[:has_start] + relaxed]),
         sampled_energies=of_finalists(every.energies, np.nan),
         lddt=np.array([judges.scores(site, one, inside) for one in xyz]),
+        expected=np.zeros(len(xyz)) if expectation is None else expectation.lddt(xyz),
         agreement=_agreement(xyz, of_finalists(runs, -1), samples[: effort.runs], window),
         likeness=window_lddt(xyz, xyz[:1], window).mean((1, 2)),
         fits=np.array([judges.fit(site, one, inside) for one in xyz], float),
-        shifts=of_finalists(np.array([shift or 0 for shift in plans])[runs], 0).astype(int),
+        shifts=of_finalists(np.array([plan.shift or 0 for plan in plans])[runs], 0).astype(int),
         winners=np.array([one.xyz[0, window, CA] for one in independent]).reshape(
             -1, len(window), 3
         ),
@@ -125,24 +137,24 @@ def _search(
     window: range,
     sampling: Sampling,
     restraints: Restraints,
-    shift: int | None,
+    expectation: Expectation | None,
+    plan: _Search,
     random: np.random.Generator,
 ) -> Sample:
-    """From nothing if `shift` is None; otherwise from the start."""
-    loop = Loop(site, site.xyz, window, restraints)
-    if shift is None:
+    loop = Loop(site, site.xyz, window, restraints, expectation if plan.guided else None)
+    if plan.shift is None:
         return sample_loop(loop, sampling, KEPT_OF_A_RUN, random)
-    sampling = NEARBY._replace(
-        relaxed=NEARBY.children if shift else NEARBY.relaxed, generations=sampling.generations
-    )
-    return sample_loop(loop, sampling, KEPT_OF_A_RUN, random, site.xyz, shift)
+    nearby = NEARBY._replace(generations=sampling.generations + (not plan.shift))
+    nearby = nearby._replace(relaxed=NEARBY.children) if plan.shift else nearby
+    return sample_loop(loop, nearby, KEPT_OF_A_RUN, random, site.xyz, plan.shift)
 
 
 def _finalists(every: Sample, runs: Array, window: range, count: int) -> Array:
-    """The rows of each search's best, and then of the best others that are distinct."""
-    first = np.diff(runs, prepend=-1) > 0
-    backbones = every.xyz[:, window, :CB]
-    return distinct_best(backbones, every.energies - 1e3 * first, count, DISTINCT_RESULTS / 2)
+    """The rows of each search's best, and then of the distinct ones that come nearest to theirs."""
+    ranks = np.arange(len(runs)) - runs.searchsorted(runs)
+    behind = every.energies - every.energies[runs.searchsorted(runs)]
+    order = behind + RANK_PENALTY * ranks + 1e-3 * every.energies
+    return distinct_best(every.xyz[:, window, :CB], order, count, DISTINCT_RESULTS / 2)
 
 
 def window_lddt(models: Array, references: Array, window: range) -> Array:

@@ -41,6 +41,7 @@ from ...molecule.protein import beta_carbons
 from ..site import Site
 from ..surroundings import Mask, atoms_of, chain_atoms, loose_atoms, nearest_distances
 from ..tables import force_field, tables
+from .expectation import Expectation
 from .torsion_model import TorsionModel
 
 COARSE_TOLERANCE = 0.5  # Å
@@ -48,6 +49,7 @@ COARSE_CLOSURE = 3.0  # energy per Å² that holds the two halves together
 TORSION_STIFFNESS, ANCHOR_STIFFNESS, OMEGA_STIFFNESS = 2.0, 30.0, 70.0
 RAMACHANDRAN_WEIGHT, SURPRISE_WEIGHT = 0.5, 0.5
 BURIED = 17  # Cβ atoms within 10 Å, the loop's apart, from which a side chain has nowhere to go
+EXPECTATION_WEIGHT = 25.0  # energy for each residue's unit of expected lDDT
 BATCH = 32
 _PROLINE_CD = ATOM_NAMES["P"].index("CD")
 _BEADS = dict.fromkeys("CFILMVWY", APOLAR_BEAD) | dict.fromkeys("AGP", ABSENT)
@@ -76,9 +78,14 @@ class Loop:
     """
 
     def __init__(
-        self, site: Site, xyz: Array, window: range, restraints: Restraints = NO_RESTRAINTS
+        self,
+        site: Site,
+        xyz: Array,
+        window: range,
+        restraints: Restraints = NO_RESTRAINTS,
+        expectation: Expectation | None = None,
     ) -> None:
-        self.site, self.window = site, window
+        self.site, self.window, self.expectation = site, window, expectation
         self.xyz = xyz = xyz.copy()
         xyz[window] = np.nan
         self.before, self.after = map(site.has_bond_before, (window.start, window.stop))
@@ -195,15 +202,19 @@ class Loop:
     def chain_terms(
         self, types: Array, atoms: AtomTypes, active: Array, tolerance: float, coarse: bool
     ) -> list[Term]:
-        """The energy among the residues that move, the loop's first; and the restraints."""
+        """The energy among the residues that move, the loop's first; and the estogram's."""
         joined = np.arange(len(types)) < len(self.span) - 1
         inner = np.arange(len(self.span))[self.inner]
         betas = inner * SLOTS + np.where(ATOM_KINDS[self.types[inner], CB] == ABSENT, CA, CB)
         points = np.nan_to_num(beta_carbons(self.xyz))
-        return [
+        terms = [
             Contacts(types, atoms, joined, force_field(tolerance), active),
             *restraint_terms(self.restraints, points, self.span[inner], betas, coarse),
         ]
+        if self.expectation is not None:
+            weight = EXPECTATION_WEIGHT * len(inner)
+            terms.append(self.expectation.term(self.span[inner], betas, weight))
+        return terms
 
     def torsion_terms(self, torsions: Array, stiffness: Array | None = None) -> list[Term]:
         """Springs to these torsions, but to flat peptides and the anchors'; and Ramachandran's."""

@@ -8,11 +8,13 @@ import numpy as np
 
 from ...amino_acids import CA, CB
 from ...mechanics.kernels import Array
+from ...mechanics.terms import total
 from ...mechanics.torsion_tree import OMEGA, PHI, PSI
 from ...molecule.geometry import backbone_torsions
 from .loop import Backbones, Loop
 
 GUIDE_WEIGHT = 0.4  # energy per Å²
+TRIES = 4  # for each retraced backbone that is kept
 FRAGMENT_LENGTHS = [1, 2, 2, 3, 3, 4, 5, 6]
 FLIPPED_SHARE, CROSSED_SHARE, NUDGED_SHARE = 0.15, 0.15, 0.15
 NUDGE = 0.8  # Å
@@ -23,7 +25,8 @@ def retraced(loop: Loop, xyz: Array, shift: int, count: int, random: np.random.G
 
     With a shift, a few residues at each end are drawn anew to take up the slack.
     """
-    size, order = len(loop.span), np.arange(len(loop.span))
+    size, order, wanted = len(loop.span), np.arange(len(loop.span)), count
+    count *= TRIES
     sources = np.clip(loop.span - shift, 0, len(xyz) - 1)
     known, targets = backbone_torsions(xyz)[sources], xyz[sources, :CB]
     slack = random.integers(1, abs(shift) + 3, (2, count, 1)) * (shift != 0)
@@ -39,7 +42,9 @@ def retraced(loop: Loop, xyz: Array, shift: int, count: int, random: np.random.G
     noise = random.normal(0, 0.1, drawn.shape) * (np.arange(count) > 0)[:, None, None]
     torsions = loop.anchored(np.where(usable, known + noise, drawn).reshape(count, -1))
     guide = loop.guide(np.broadcast_to(targets, (count, *targets.shape)), GUIDE_WEIGHT * guided)
-    return loop.bent(torsions, [guide], 60)
+    torsions = loop.bent(torsions, [guide], 60)
+    misses = total([guide, *loop.closure(1.0)], loop.coordinates(torsions))[0]
+    return torsions[np.argsort(misses + loop.torsion_energies(torsions))[:wanted]]
 
 
 def offspring(loop: Loop, parents: Backbones, count: int, random: np.random.Generator) -> Array:

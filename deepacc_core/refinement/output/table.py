@@ -67,7 +67,11 @@ def edit_table(atoms: AtomTable, assembly: Assembly, draft: Draft) -> Edit:
     several = touched & (columns["altloc"] != "")
     columns["altloc"] = np.where(several, "", columns["altloc"])
     columns["occupancy"] = np.where(several, 1.0, columns["occupancy"])
-    kept = np.flatnonzero(~touched | placed | riding)
+    labels = draft.protein.residues
+    built = {labels[index] for index in np.flatnonzero(~known)}
+    listed = zip(atoms.chain, atoms.number, atoms.insertion, atoms.residue_name, strict=True)
+    stubs = np.array([label in built for label in listed])
+    kept = np.flatnonzero((~touched & ~stubs) | placed | riding)
 
     added = _new_atoms(draft, old, changed & gained, owner[hydrogen & (owner >= 0)])
     residues = np.array([residue for residue, _, _ in added], np.int64)
@@ -82,7 +86,6 @@ def edit_table(atoms: AtomTable, assembly: Assembly, draft: Draft) -> Edit:
     offsets = np.append(np.zeros(len(kept), np.int64), residues - hosts)
 
     merged: dict[str, Any] = {name: column[rows].tolist() for name, column in columns.items()}
-    labels = draft.protein.residues
     for row, (residue, name, xyz) in enumerate(added, len(kept)):
         _, number, insertion, residue_name = labels[residue]
         own = {"name": name, "element": name[0], "xyz": xyz, "altloc": "", "charge": 0}
