@@ -15,7 +15,7 @@ from .environment import Crystal
 _NOT_COLUMNS = ("crystal", "experimental", "seqres")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class AtomTable:
     """Every atom of one model in file order, one column for each property; "" where blank.
 
@@ -45,6 +45,9 @@ class AtomTable:
 
     def __len__(self) -> int:
         return len(self.name)
+
+    def __repr__(self) -> str:
+        return f"<AtomTable of {len(self)} atoms>"
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """The columns that are present, as arrays. `replace(table, **columns)` puts them back."""

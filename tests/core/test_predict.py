@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
 
 from deepacc_core import Prediction, compare, known_answer, predict
-from deepacc_core.atoms import AtomTable, build_protein
+from deepacc_core.atoms import build_protein
 from deepacc_core.cli import check
 from deepacc_core.plots import draw_prediction
 from deepacc_core.structure import read_atoms
@@ -45,8 +45,11 @@ def assert_unchanged(atoms, baseline, order=(0, 1), tolerance=0):
 @settings(max_examples=5)
 @given(seeds)
 def test_rigid_motion_changes_nothing(atoms, baseline, seed):
-    xyz = Rotation.random(random_state=seed).apply(atoms.xyz) + seed % 500
-    assert_unchanged(replace(atoms, xyz=xyz), baseline, tolerance=0.005)
+    motion = np.eye(4)
+    motion[:3] = np.c_[Rotation.random(random_state=seed).as_matrix(), [seed % 500] * 3]
+    xyz = atoms.xyz @ motion[:3, :3].T + motion[:3, 3]
+    crystal = atoms.crystal._replace(motion=motion)
+    assert_unchanged(replace(atoms, xyz=xyz, crystal=crystal), baseline, tolerance=0.005)
 
 
 @settings(max_examples=5)
@@ -57,7 +60,8 @@ def test_renumbering_changes_nothing(atoms, baseline, offset, step):
 
 def test_chain_order_changes_nothing(atoms, baseline):
     swapped = atoms.take(np.argsort(np.array(atoms.chain) == "A", kind="stable"))
-    assert_unchanged(swapped, baseline, order=(1, 0))
+    # Sums over both chains come in another order, and the maps are float16.
+    assert_unchanged(swapped, baseline, order=(1, 0), tolerance=0.001)
 
 
 @settings(max_examples=5)
@@ -73,7 +77,7 @@ def test_hydrogens_water_and_b_factors_change_nothing(atoms, baseline, seed):
     parts = [table.columns() for table in (atoms, hydrogens, waters)]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     columns["b_factor"] = random.uniform(0, 100, len(columns["name"]))
-    assert_unchanged(AtomTable(**columns), baseline)
+    assert_unchanged(replace(atoms, **columns), baseline)
 
 
 @settings(max_examples=10)
