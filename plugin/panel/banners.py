@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from textwrap import shorten
 from typing import Any
 
 from ..figure.style import INK
@@ -11,6 +12,7 @@ from ..upkeep import Upkeep
 from .qt import QtWidgets, button, column, combo, icon_button, label, row, set_items
 
 BLUE, AMBER, RED, GREEN, GREY = "#e3effb", "#fdf0d5", "#fbe1de", "#e0f3e9", "#e4e7eb"
+_LONGEST = 400  # characters; more would take the map's room
 _VERDICT_COLOURS = {"better": GREEN, "uncertain": AMBER}
 
 
@@ -25,7 +27,7 @@ class Banner(QtWidgets.QFrame):
 
     def say(self, text: str | None, colour: str) -> None:
         """Show text on a colour; with no text, disappear."""
-        self.text.setText(text or "")
+        self.text.setText(shorten(text or "", _LONGEST, placeholder=" … The log has the rest."))
         self.setVisible(bool(text))
         if colour != self.colour:
             self.colour = colour

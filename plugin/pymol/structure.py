@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,9 @@ _DASH_STYLE = {
     "dash_length": 0.4,
     "label_position": (0, 1.5, 15),
 }
-_FIELDS = "segi, chain, resi, resv, resn, name, alt, q, elem, type, b, formal_charge, x, y, z"
+_FIELDS = (
+    "segi chain resi resv resn name alt q elem type b formal_charge x y z rank ID index".split()
+)
 
 
 def is_plain(name: str) -> bool:
@@ -104,25 +107,39 @@ class PymolStructure(Structure):
         return min(max(shown, 1), max(cmd.count_states(self.everything), 1))
 
     def atoms(self) -> AtomTable:
-        found: list[tuple] = []
+        found: list[Any] = []
         if self.find():
-            expression = f"add(({_FIELDS}, rank, ID, index))"
-            cmd.iterate_state(self.state, self.everything, expression, space={"add": found.append})
+            expression = f"add(({', '.join(_FIELDS)}))"
+            cmd.iterate_state(self.state, self.everything, expression, space={"add": found.extend})
         if not found:
             raise DeepaccError(f"{self.name or 'the structure'} has no atoms")
-        rank, serial = (np.array([atom[field] for atom in found]) for field in (-3, -2))
-        order = _file_order([atom[:3] for atom in found], rank, serial)
-        columns = zip(*(found[row] for row in order.tolist()), strict=True)
-        segi, chain, resi, resv, resn, name, alt, q, elem, kind, b, charge, *xyz, _, _, index = (
-            columns
-        )
+        columns = [found[field :: len(_FIELDS)] for field in range(len(_FIELDS))]
+        order = _file_order(columns[:3], np.array(columns[-3]), np.array(columns[-2])).tolist()
+        (
+            segi,
+            chain,
+            resi,
+            resv,
+            resn,
+            name,
+            alt,
+            q,
+            elem,
+            kind,
+            b,
+            charge,
+            *xyz,
+            _,
+            serial,
+            index,
+        ) = ([column[row] for row in order] for column in columns)
         self._indices, self._residues = np.array(index), list(zip(chain, resv, strict=True))
-        self._serials = serial[order].tolist()
+        self._serials = serial
         return AtomTable(
             chain, segi, resv, [text.lstrip("-0123456789") for text in resi], resn, name, alt, q,
             np.array(xyz, np.float32).T.copy(),
             element=elem, hetero=[text == "HETATM" for text in kind], b_factor=b, charge=charge,
-            crystal=self._crystal(), seqres=self._seqres(len(found)),
+            crystal=self._crystal(), seqres=self._seqres(len(order)),
             experimental=_has_displacements(name, b) or None,
         )  # fmt: skip
 
@@ -196,19 +213,17 @@ class PymolStructure(Structure):
         return by_residue if [index for _, index in cmd.index(by_residue)] == wanted else by_index
 
     def swatches(self) -> Swatches:
-        found: list[tuple[int, int, str, int]] = []
-        cmd.iterate(self.everything, "add((index, ID, name, color))", space={"add": found.append})
-        serials = {index: serial for index, serial, *_ in found}
-        if list(map(serials.get, self._indices.tolist())) != self._serials:
+        found: list[Any] = []  # flat, as many small tuples keep the garbage collector busy
+        cmd.iterate(self.everything, "add((index, ID, name, color))", space={"add": found.extend})
+        indices, serials, names, codes = (found[field::4] for field in range(4))
+        serial_of = np.full(max(len(indices), self._indices.max(initial=0)) + 1, -1)
+        serial_of[indices] = serials
+        if not np.array_equal(serial_of[self._indices], self._serials):
             self.atoms()  # PyMOL has sorted its atoms since they were read
-        row_of = {index: row for row, index in enumerate(self._indices.tolist())}
-        self._swatch_indices = [atom[0] for atom in found]
-        self._swatch_codes = [atom[3] for atom in found]
-        return Swatches(
-            [f"{serial} {name}" for _, serial, name, _ in found],
-            np.array([row_of.get(index, -1) for index in self._swatch_indices], np.int64),
-            self._swatch_codes,
-        )
+        row_of = np.full(len(indices) + 1, -1)
+        row_of[self._indices] = np.arange(len(self._indices))
+        self._swatch_indices, self._swatch_codes = indices, codes
+        return Swatches(list(map("{} {}".format, serials, names)), row_of[indices], codes)
 
     @selection_kept()
     def set_colours(self, codes: Sequence[int], undoable: bool) -> None:
@@ -291,19 +306,20 @@ def _spans(numbers: Sequence[int]) -> str:
 
 
 def _file_order(
-    residues: Sequence[tuple[str, ...]], rank: NDArray[np.int64], serial: NDArray[np.int64]
+    labels: Sequence[Sequence[str]], rank: NDArray[np.int64], serial: NDArray[np.int64]
 ) -> Rows:
     """Undo PyMOL's sorting, which mixes up chains that share an id and odd insertion codes.
 
-    `rank` is an atom's place in its file. Added atoms have none, and a mutated residue has ranks
-    from another file; these stay beside their neighbours in PyMOL's order.
+    `labels` are the segment, chain and number columns. `rank` is an atom's place in its file. Added
+    atoms have none, and a mutated residue has ranks from another file; these stay beside their
+    neighbours in PyMOL's order.
     """
     order = np.lexsort((serial, rank))
     repeated = np.zeros(len(rank), bool)
     repeated[order[1:]] = (np.diff(rank[order]) == 0) & (rank[order[1:]] >= 0)
     if not repeated.any() and rank.min() >= 0:
         return order
-    place = rank.astype(float)
+    place, residues = rank.astype(float), list(zip(*labels, strict=True))
     for _, same_chain in groupby(range(len(rank)), lambda row: residues[row][:2]):
         groups = [list(rows) for _, rows in groupby(same_chain, residues.__getitem__)]
         trusted = [

@@ -30,17 +30,22 @@ class Paint:
 
         With `refresh`, touch only what is painted already.
         """
-        colours = np.where(np.isnan(scores), -1, palette.rgb(np.nan_to_num(scores))).tolist()
-
-        def paint(key: str, row: int, code: int) -> int:
-            painted = self._is_painted(key, code)
-            if row < 0 or colours[row] < 0 or (refresh and not painted):
-                return code
-            if not painted:
-                self.earlier[key] = code
-            return self.structure.recoloured(code, colours[row])
-
-        self._recolour(paint, undoable=not refresh)
+        keys, rows, codes = self.structure.swatches()
+        colours = np.where(np.isnan(scores), -1, palette.rgb(np.nan_to_num(scores)))[rows]
+        wanted = (rows >= 0) & (colours >= 0)
+        if refresh:  # after an edit, few colours change
+            wanted &= colours != np.array(codes) & _RGB
+        chosen = list(codes)
+        for at, colour in zip(
+            np.flatnonzero(wanted).tolist(), colours[wanted].tolist(), strict=True
+        ):
+            if not self._is_painted(keys[at], codes[at]):
+                if refresh:
+                    continue
+                self.earlier[keys[at]] = codes[at]
+            chosen[at] = self.structure.recoloured(codes[at], colour)
+        if chosen != codes:
+            self.structure.set_colours(chosen, undoable=not refresh)
 
     def fade(self) -> None:
         """Wash the paint out, to show that it no longer describes these coordinates."""

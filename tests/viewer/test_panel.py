@@ -187,7 +187,7 @@ def test_the_findings_tab_takes_an_open_map_and_leads_to_refinement(panel, stage
     click_row(page.table, 1)
     press(panel, "Previous")
     stage.finish()
-    assert page.table.chosen == 0 and validation.findings[0].text in page.reason.text()
+    assert page.table.chosen == 0 and validation.findings[0].reasons[0].text in page.reason.text()
     press(panel, "Refine")
     stage.finish()
     assert stage.workspace.proposal.offers[0].changed[23] and stage.has_drawing("density")
