@@ -15,7 +15,9 @@ from .subject import Subject
 from .types import AtomPair, Reason, tapered
 
 LOW_LDDT = 0.7
-FLANK, FLANK_LDDT = 2, 0.8  # a stretch takes in so many more residues, if they score under this
+# A good structure is held to a higher limit, which 0.6% of residues in fine crystals fall under.
+HIGHEST_LIMIT, BELOW_MEDIAN = 0.8, 0.1
+FLANK, FLANK_MARGIN = 2, 0.1  # a stretch takes in so many more residues, this near the limit
 SERIOUS_SHORTFALL = 0.4  # of lDDT below LOW_LDDT: the root of the stretch's sum of squares
 MOST_PAIRS = 3
 LEAST_SUPPORT = 0.5  # the probability of an error over 1 Å in the direction that is named
@@ -26,16 +28,17 @@ def check_accuracy(
 ) -> Iterator[Reason]:
     """`confirmed` (L) marks residues that a fine map shows to be right; they cannot be serious."""
     lddt = prediction.lddt
-    beside = binary_dilation(lddt < LOW_LDDT, iterations=FLANK) & (lddt < FLANK_LDDT)
+    limit = np.clip(np.median(lddt) - BELOW_MEDIAN, LOW_LDDT, HIGHEST_LIMIT)
+    beside = binary_dilation(lddt < limit, iterations=FLANK) & (lddt < limit + FLANK_MARGIN)
     for stretch in subject.stretches(beside):
-        if lddt[stretch].min() >= LOW_LDDT:
+        if lddt[stretch].min() >= limit:
             continue
         shortfall = np.maximum(LOW_LDDT - lddt[stretch], 0)
         size = float(np.linalg.norm(shortfall)) / SERIOUS_SHORTFALL
         severity = max(0.4 + 0.6 * min(size, 1), tapered(size))
         verb = "is" if len(stretch) == 1 else "falls to"
         text = f"the predicted lDDT of {subject.span(stretch)} {verb} {lddt[stretch].min():.2f}"
-        if confirmed is not None and confirmed[stretch][shortfall > 0].all():
+        if confirmed is not None and confirmed[stretch][lddt[stretch] < limit].all():
             text, severity = f"{text}, though the density agrees", min(severity / 2, 0.6)
         pairs = _worst_distances(subject, prediction, stretch)
         if pairs:
