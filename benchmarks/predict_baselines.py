@@ -21,9 +21,9 @@ from pathlib import Path
 import numpy as np
 
 from deepacc_core.comparison.lddt import beta_lddt
-from deepacc_core.structure import read_atoms
+from deepacc_core.structure import read_atoms, read_protein
 from deepacc_core.support.files import stem
-from deepacc_core.training.data.targets import Target, find_targets, native_coordinates, read_chain
+from deepacc_core.training.data.targets import Target, find_targets, native_coordinates
 from deepacc_core.training.evaluation import Figures, format_table, profile_figures, summarise
 
 
@@ -39,7 +39,7 @@ def voromqa(model: Path) -> np.ndarray:
         command = ["voronota-voromqa", "-i", str(model), "--output-residue-scores", str(scores)]
         subprocess.run(command, check=True, capture_output=True)
         found = dict(re.findall(r"r<(-?\d+)>\S* (\S+)", scores.read_text()))
-    return np.array([float(found[str(residue.number)]) for residue in read_chain(model).residues])
+    return np.array([float(found[str(residue.number)]) for residue in read_protein(model).residues])
 
 
 def compare(
@@ -51,8 +51,8 @@ def compare(
     for target, path in models:
         if (theirs := baseline(path)) is None:
             continue
-        model = read_chain(path)
-        true = beta_lddt(model.xyz, native_coordinates(model, read_chain(target.native)))
+        model = read_protein(path)
+        true = beta_lddt(model.xyz, native_coordinates(model, read_protein(target.native)))
         ours = {f.name: np.load(f / target.name / f"{stem(path)}.npz")["lddt"] for f in folders}
         for name, profile in {baseline.__name__: theirs, **ours}.items():
             figures[name][target.name].append(profile_figures(profile, true))

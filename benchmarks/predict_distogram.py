@@ -18,10 +18,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
-from deepacc_core.molecule.protein import Chain, beta_carbons
-from deepacc_core.network.distogram import TRROSETTA_EDGES
-from deepacc_core.network.predictor import load_predictor
-from deepacc_core.training.data.targets import find_targets, native_coordinates, read_chain
+from deepacc_core.molecule.protein import Protein, beta_carbons
+from deepacc_core.network.language.distogram import TRROSETTA_EDGES
+from deepacc_core.scoring import predict
+from deepacc_core.structure import read_protein
+from deepacc_core.training.data.targets import find_targets, native_coordinates
 from deepacc_core.training.evaluation import (
     SMALLEST_POOL,
     Figures,
@@ -34,10 +35,10 @@ SCORED = 3
 FAR = len(TRROSETTA_EDGES)
 
 
-def write_consensus(path: Path, chain: Chain, others: list[Chain]) -> None:
-    counts = np.full((len(chain), len(chain), FAR + 1), 0.002, np.float32)
+def write_consensus(path: Path, model: Protein, others: list[Protein]) -> None:
+    counts = np.full((len(model.sequence),) * 2 + (FAR + 1,), 0.002, np.float32)
     for other in others:
-        points = beta_carbons(native_coordinates(chain, other))
+        points = beta_carbons(native_coordinates(model, other))
         distance = cdist(points, points)
         i, j = np.nonzero(~np.isnan(distance))
         counts[i, j, np.digitize(distance[i, j], TRROSETTA_EDGES)] += 1
@@ -52,17 +53,17 @@ def main() -> None:
     for target in find_targets(parser.parse_args().targets):
         if len(target.models) < SMALLEST_POOL:
             continue
-        models, native = [read_chain(path) for path in target.models], read_chain(target.native)
-        longest = max(models, key=len)
+        models, native = [read_protein(path) for path in target.models], read_protein(target.native)
+        longest = max(models, key=lambda model: len(model.sequence))
         scored = [model for model in models if model.sequence == longest.sequence][:SCORED]
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "consensus.npz"
             write_consensus(path, longest, [model for model in models if model not in scored])
             for name, distogram in (("its own map", None), ("the supplied map", path)):
                 for model in scored:
-                    found = load_predictor("language", distogram).predict_chain(model)
+                    found = predict(model, "language", distogram)
                     true = beta_carbons(native_coordinates(model, native))
-                    row = model_figures(found.lddt, found.estogram, beta_carbons(model.xyz), true)
+                    row = model_figures(found, beta_carbons(model.xyz), true)
                     figures[name][target.name].append(row)
     for name, models_of in figures.items():
         print(f"\n{name}\n{format_table(summarise(models_of))}")

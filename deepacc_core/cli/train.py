@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--decoy-share", type=share, default=0.38, help="share of examples that are decoys")
     add("--native-share", type=share, default=0.14, help="share that are experimental structures")
     add("--relaxed-share", type=share, default=0.12, help="share that are relaxed models")
+    add("--thin", type=share, default=1.0, help="share to use of targets that FOLDERS lack")
 
     add("--start", nargs="+", type=Path, default=[], help="go on from the mean of these weights")
     add("--pretrained", type=Path, help="take only the sequence fit and distance head from these")
@@ -78,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from ..network.architecture import Architecture
-    from ..training.data.targets import targets_in
+    from ..training.data.targets import Target, targets_in, thinned
     from ..training.stages import Training, TrainingData, TrainingSettings
 
     check_weights_output(args.output, [*args.start, *filter(None, [args.pretrained, args.teacher])])
@@ -88,11 +89,16 @@ def run(args: argparse.Namespace) -> int:
     settings = TrainingSettings(**{f.name: getattr(args, f.name) for f in fields(TrainingSettings)})
     others = [(args.decoys, args.decoy_share), (args.relaxed, args.relaxed_share)]
     others += map(_folders_and_share, args.add)
+    models = targets_in(args.folders)
+
+    def some_of(folders: list[Path]) -> list[Target]:
+        return thinned(targets_in(folders), args.thin, {target.name for target in models})
+
     data = TrainingData(
-        models=targets_in(args.folders),
-        natives=targets_in(args.natives),
+        models=models,
+        natives=some_of(args.natives),
         native_share=args.native_share,
-        others=[(targets_in(folders), part) for folders, part in others],
+        others=[(some_of(folders), part) for folders, part in others],
     )
     work = args.work or args.output.with_suffix(".work")
     training = Training(data, architecture, settings, work, args.output)

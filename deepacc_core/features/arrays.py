@@ -32,7 +32,7 @@ _PROPERTIES[-1] = 0  # of an unknown residue
 def _sequence_features(types: NDArray[np.int64], graph: Graph) -> NDArray[np.float32]:
     own = _PROPERTIES[types]
     near, around = (
-        graph.matrix(fade(graph.distance, r - 2, r + 2)) @ own / (r - 5) for r in (7, 11)
+        graph.weighted_sum(fade(graph.distance, r - 2, r + 2), own) / (r - 5) for r in (7, 11)
     )
     return columns(np.eye(len(_PROPERTIES))[types] * 2, own, near, around, own * near)
 

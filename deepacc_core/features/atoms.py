@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.spatial import cKDTree
 
 from ..amino_acids import (
     ATOM_COUNTS,
@@ -31,13 +29,13 @@ from ..molecule.geometry import (
     side_chain_torsions,
     unit,
 )
+from ..molecule.neighbours import close_pairs, pairs_within
 from .atom_classes import CLASSES, PROTEIN_CLASSES
-from .columns import Arrays, columns, fade, on_circle, totals
+from .columns import Arrays, columns, fade, looked_up, on_circle, totals
 from .graph import Graph
 from .inputs import NetworkInput
 
 SHELLS = np.array([2.3, 2.8, 3.2, 3.6, 4.1, 4.8, 5.6, 6.4])  # Å; the last is where counts reach 0
-PAIRS_AT_ONCE = 1_000_000
 _SHELL_SCALES = np.array([6, 3, 2, 1.5, 1, 0.7, 0.5], np.float32)
 
 # Which of two equivalent atoms gets which name is up to the program that wrote the file.
@@ -68,25 +66,21 @@ class HeavyAtoms:
         self.residue, self.slot = np.nonzero(~np.isnan(structure.xyz[..., 0]))
         self.points = structure.xyz[self.residue, self.slot]
         self.in_side_chain = self.slot > O
-        tree = cKDTree(self.points, balanced_tree=False)
         foreign = structure.foreign.xyz
-        found = tree.sparse_distance_matrix(
-            cKDTree(foreign, balanced_tree=False), SHELLS[-1], output_type="ndarray"
-        )
-        self.foreign = self._pairs(found["i"], found["j"], foreign)
-        self.pairs = tree.query_pairs(SHELLS[-1], output_type="ndarray")
+        other, own, distance = close_pairs(foreign, self.points, float(SHELLS[-1]))
+        self.foreign = self._pairs(own, other, distance, foreign)
 
-    def _pairs(self, i: NDArray[np.int64], j: NDArray[np.int64], others: Floats) -> _AtomPairs:
-        vector = others.take(j, 0) - self.points.take(i, 0)
-        return _AtomPairs(i, j, vector, length(vector))
+    def _pairs(
+        self, i: NDArray[np.int64], j: NDArray[np.int64], distance: Floats, others: Floats
+    ) -> _AtomPairs:
+        return _AtomPairs(i, j, others.take(j, 0) - self.points.take(i, 0), distance)
 
     def _own_pairs(self) -> Iterator[_AtomPairs]:
-        """The pairs within the protein that no bonds hold together, a slice at a time."""
+        """The pairs within the protein that no bonds hold together, a batch at a time."""
         position = self.graph.position[self.residue]
-        for start in range(0, len(self.pairs), PAIRS_AT_ONCE):
-            i, j = self.pairs[start : start + PAIRS_AT_ONCE].T
+        for i, j, distance in pairs_within(self.points, float(SHELLS[-1])):
             apart = position[j] - position[i] + (self.in_side_chain[i] | self.in_side_chain[j]) > 1
-            yield self._pairs(i[apart], j[apart], self.points)
+            yield self._pairs(i[apart], j[apart], distance[apart], self.points)
 
     def arrays(self) -> Arrays:
         """Everything that is listed atom by atom, and the contacts along the graph's edges."""
@@ -163,15 +157,13 @@ class HeavyAtoms:
         """(edges, 8): clashes and polar bonds, then contacts, by side chain or backbone."""
         size, degree = self.graph.neighbours.shape
         # Edges count from 1, which leaves 0 for residues that are not neighbours.
-        numbers = np.arange(1, size * degree + 1, dtype=np.int32)
-        layout = numbers, self.graph.neighbours.ravel(), np.arange(size + 1) * degree
-        edge_of = sparse.csr_array(layout, (size, size))
+        keys = self.graph.neighbours + size * np.arange(size)[:, None]
+        edges = keys.ravel(), np.arange(1, size * degree + 1)
         close = pairs.distance < 5
         i, j, distance = pairs.first[close], pairs.second[close], pairs.distance[close]
         own, other = np.r_[i, j], np.r_[j, i]
         cell = 2 * self.in_side_chain[own] + self.in_side_chain[other]
-        if len(own):
-            cell += 4 * edge_of[self.residue[own], self.residue[other]]
+        cell += 4 * looked_up(*edges, self.residue[own] * size + self.residue[other])
         counts = [
             totals(cell, np.tile(fade(distance, *reach), 2), size * degree + 1, 4)[1:]
             for reach in ((2.9, 3.5), (4, 5))

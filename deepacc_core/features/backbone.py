@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ..amino_acids import CA, C, N, O
 from ..molecule.geometry import Floats, backbone_torsions, dihedral, length, unit
-from .columns import columns, fade, on_circle
+from .columns import columns, fade, looked_up, on_circle
 from .graph import Graph
 
 _DISTANCE_KNOTS = np.array([3.5, 4.5, 5.5, 6.7, 8, 9.5, 11.5], np.float32)
@@ -20,22 +19,22 @@ _NEAR_OFFSETS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
 
 def looseness(graph: Graph) -> Floats:
     """(L, 2): how weakly contacts hold each residue, and how weakly they hold those around it."""
-    springs = graph.matrix(fade(graph.distance, 5, 10) ** 2)
+    springs = fade(graph.distance, 5, 10) ** 2
     stiffness = springs.sum(1) + 0.1
     own = 1 / stiffness
-    handed_on = springs @ own / stiffness
-    mobility = own + handed_on + springs @ (handed_on**2) / stiffness
-    return np.column_stack([0.7 * mobility, 0.7 * (mobility + graph.region @ mobility)])
+    handed_on = graph.weighted_sum(springs, own) / stiffness
+    mobility = own + handed_on + graph.weighted_sum(springs, handed_on**2) / stiffness
+    return np.column_stack([0.7 * mobility, 0.7 * (mobility + graph.regional(mobility))])
 
 
 def distance_features(graph: Graph) -> tuple[Floats, Floats]:
-    separation = np.abs(graph.position[graph.first] - graph.position[graph.second])
+    separation = np.abs(graph.position[:, None] - graph.position[graph.partners])
     shells = [fade(graph.distance, radius - 1.5, radius + 1.5) for radius in (6, 8, 11, 15)]
-    counts = np.column_stack([graph.total(shell) for shell in shells])
+    counts = np.column_stack([shell.sum(1) for shell in shells])
     remote = np.column_stack(
-        [graph.total(shells[shell] * (separation > gap)) for shell in (1, 3) for gap in (4, 12, 30)]
+        [(shells[shell] * (separation > gap)).sum(1) for shell in (1, 3) for gap in (4, 12, 30)]
     )
-    crowd, around = counts[:, 3], graph.region @ np.column_stack([counts[:, 3], remote[:, 4]])
+    crowd, around = counts[:, 3], graph.regional(np.column_stack([counts[:, 3], remote[:, 4]]))
     nodes = columns(
         counts / [2, 4, 10, 20] - 2,
         (crowd + around[:, 0]) / 50 - 2,
@@ -101,9 +100,10 @@ def angle_features(graph: Graph) -> tuple[Floats, Floats]:
 
 
 def _toward_crowd(graph: Graph, start: float, end: float, scale: float) -> Floats:
-    near = graph.matrix(fade(graph.distance, start, end))
-    beta, count = graph.beta.astype(np.float64), near.sum(1, dtype=np.float64)[:, None]
-    return ((near @ beta - count * beta) / (count + 1) / scale).astype(np.float32)
+    near = fade(graph.distance, start, end).astype(np.float64)
+    beta, count = graph.beta.astype(np.float64), near.sum(1)[:, None]
+    toward = graph.weighted_sum(near, beta) - count * beta
+    return (toward / (count + 1) / scale).astype(np.float32)
 
 
 def secondary_structure_features(graph: Graph) -> tuple[Floats, Floats]:
@@ -129,11 +129,11 @@ def secondary_structure_features(graph: Graph) -> tuple[Floats, Floats]:
     # An empty row between chains, so that one's end has no next residue.
     place = np.arange(1, graph.size + 1) + np.r_[0, np.cumsum(~(graph.same_chain | graph.bonded))]
     i, j = np.repeat(place, graph.neighbours.shape[1]), place[graph.neighbours].ravel()
-    made = donated.ravel() > 0
-    table = sparse.csr_array((donated.ravel()[made], (i[made], j[made])), (place[-1] + 2,) * 2)
+    made, stride = donated.ravel() > 0, place[-1] + 2
+    table = (i * stride + j)[made], donated.ravel()[made]
 
     def strength(donor: NDArray[np.int64], acceptor: NDArray[np.int64]) -> Floats:
-        return table[donor, acceptor].reshape(donated.shape)
+        return looked_up(*table, donor * stride + acceptor).reshape(donated.shape)
 
     def both(first: Floats, second: Floats) -> Floats:
         return 1 - fade(np.minimum(first, second), 0.15, 0.4)

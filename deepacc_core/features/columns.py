@@ -26,6 +26,14 @@ def columns(*parts: NDArray[np.generic]) -> NDArray[np.float32]:
     return np.column_stack(parts).astype(np.float32, copy=False)
 
 
+def looked_up(keys: NDArray[np.integer], values: NDArray[Any], wanted: NDArray[np.integer]) -> Any:
+    """The value of each wanted key, and 0 for one that is not among the keys."""
+    order = keys.argsort()
+    keys, values = np.r_[keys[order], -1], np.append(values[order], values.dtype.type(0))
+    places = keys[:-1].searchsorted(wanted)
+    return values.take(places) * (keys.take(places) == wanted)
+
+
 def totals(index: NDArray[np.integer], weights: Floats, *shape: int) -> NDArray[np.float32]:
     """Sum the weights into an array of that shape, by flat index."""
     return np.bincount(index, weights, int(np.prod(shape))).reshape(shape).astype(np.float32)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import cKDTree
 
 from ..amino_acids import CA
 from ..errors import DeepaccError
 from ..molecule.geometry import Floats
+from ..molecule.neighbours import close_pairs
 from ..molecule.protein import Protein
 from .columns import columns, fade
 from .graph import Graph
@@ -42,7 +42,7 @@ def maker_confidence(protein: Protein) -> NDArray[np.float32]:
 
 def _likeness_to_confidence(values: Floats, alpha: Floats) -> float:
     """Positive for a confidence: that is high, and highest where residues are buried."""
-    burial = cKDTree(alpha).query_ball_point(alpha, _BURIAL_RADIUS, return_length=True)
+    burial = np.bincount(close_pairs(alpha, alpha, _BURIAL_RADIUS)[0])
     trend = np.corrcoef(values, burial)[0, 1] if np.ptp(burial) else 0.0
     return float(trend + np.median(values) - 0.35)
 
@@ -53,12 +53,12 @@ def confidence_features(confidence: NDArray[np.float32], graph: Graph) -> Floats
     value = np.where(known, confidence, 0.8).astype(np.float32)
     odds = np.log((value + 0.02) / (1.02 - value)) - 1.5
     own = np.column_stack([4 * (value - 0.8), odds])
-    close = graph.matrix(fade(graph.distance, 5, 10))
-    around = graph.region @ own
+    close = fade(graph.distance, 5, 10)
+    around = graph.regional(own)
     return known[:, None] * columns(
         np.ones(graph.size),
         own,
-        (close @ own + own) / (close.sum(1)[:, None] + 1),
+        (graph.weighted_sum(close, own) + own) / (close.sum(1)[:, None] + 1),
         around,
         2 * (odds - around[:, 1]),
     )

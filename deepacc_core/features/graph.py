@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.spatial import cKDTree
 
 from ..amino_acids import CA, C, N, O
-from ..molecule.geometry import Floats, length, peptide_bonds, residue_frames, unit
+from ..molecule.geometry import Floats, peptide_bonds, residue_frames, unit
+from ..molecule.neighbours import close_pairs
 from ..molecule.protein import virtual_beta_carbons
 from .columns import Arrays, fade
 
@@ -24,8 +23,9 @@ BLOCK = 32  # residues whose regions are one dense matrix
 class Graph:
     """The backbones of `xyz` (L, 14, 3), blind to residue types.
 
-    `first`, `second` and `distance` list each pair within a region's reach, both ways round and
-    sorted by `first`. `neighbours` (L, 18) are padded with the residue itself, at `envelope` 0.
+    `partners` (L, n) lists the residues within a region's reach of each, nearest first, and
+    `distance` how far they are. Rows are padded with the residue itself, at 20 Å. The first 18
+    are its `neighbours`.
     """
 
     def __init__(self, xyz: NDArray[np.float32], chains: NDArray[np.int64]) -> None:
@@ -38,11 +38,10 @@ class Graph:
         self.beta = virtual_beta_carbons(xyz)
         self.atoms = np.concatenate([xyz[:, :4], self.beta[:, None]], 1)
         self._complete_oxygens()
-        self.tree = cKDTree(self.beta, balanced_tree=False)
-        self._find_pairs()
+        self._find_partners()
         self._find_neighbours()
         near = fade(self.distance, *REGION)
-        self.region = self.matrix(near / (self.total(near) + 1)[self.first])
+        self.region = near / (near.sum(1, keepdims=True) + 1)
 
     def _complete_oxygens(self) -> None:
         carbon = self.atoms[:, C]
@@ -51,35 +50,42 @@ class Graph:
         absent = np.isnan(self.atoms[:, O, 0])
         self.atoms[absent, O] = (carbon + 1.23 * unit(outward))[absent]
 
-    def _find_pairs(self) -> None:
-        i, j = self.tree.query_pairs(REGION[1], output_type="ndarray").T
-        # Building the matrix is a counting sort by row; the offset keeps a zero distance stored.
-        distance = length(self.beta.take(i, 0) - self.beta.take(j, 0)) + 1e-6
-        both = np.r_[distance, distance], (np.r_[i, j], np.r_[j, i])
-        table = sparse.csr_array(both, (self.size, self.size))
-        self._row_starts, self.second, self.distance = table.indptr, table.indices, table.data
-        self.first = np.repeat(np.arange(self.size), np.diff(self._row_starts))
+    def _find_partners(self) -> None:
+        rows, others, apart = close_pairs(self.beta, self.beta, REGION[1])
+        lonely = np.bincount(rows) < NEIGHBOURS + 2
+        if lonely.any():  # these look farther for their neighbours
+            far = close_pairs(self.beta[lonely], self.beta, FARTHEST_NEIGHBOUR)
+            kept = ~lonely[rows]
+            rows = np.r_[rows[kept], np.flatnonzero(lonely)[far[0]]]
+            others, apart = np.r_[others[kept], far[1]], np.r_[apart[kept], far[2]]
+        starts = np.flatnonzero(np.diff(rows, prepend=-1))
+        counts = np.diff(starts, append=len(rows))
+        shape = self.size, max(counts.max(), NEIGHBOURS + 2)
+        places = rows, np.arange(len(rows)) - starts.repeat(counts)
+        partners = np.arange(self.size)[:, None].repeat(shape[1], 1)
+        distance = np.full(shape, FARTHEST_NEIGHBOUR, np.float32)
+        partners[places], distance[places] = others, np.where(rows == others, -1, apart)
+        order = distance.argsort(1)[:, 1:]
+        self.partners = np.take_along_axis(partners, order, 1)
+        self.distance = np.take_along_axis(distance, order, 1)
 
     def _find_neighbours(self) -> None:
-        distance, order = self.tree.query(
-            self.beta, range(2, NEIGHBOURS + 3), distance_upper_bound=FARTHEST_NEIGHBOUR
-        )
-        distance = np.minimum(distance, FARTHEST_NEIGHBOUR).astype(np.float32)
-        own = np.arange(self.size)[:, None]
-        self.neighbours = np.where(order < self.size, order, own)[:, :-1]
-        self.neighbour_distance = distance[:, :-1]
+        self.neighbours = self.partners[:, :NEIGHBOURS].copy()
+        self.neighbour_distance = self.distance[:, :NEIGHBOURS]
         # Weights reach 0 where the list is cut, so that no residue enters it with a jump.
-        self.envelope = np.clip((distance[:, -1:] - self.neighbour_distance) / 0.7, 0, 1)
+        margin = self.distance[:, NEIGHBOURS, None] - self.neighbour_distance
+        self.envelope = np.clip(margin / 0.7, 0, 1)
         self.offset = self.position[self.neighbours] - self.position[:, None]
         self.across = self.chains[self.neighbours] != self.chains[:, None]
 
-    def matrix(self, weights: Floats) -> sparse.csr_array:
-        """(L, L), with one weight for each listed pair."""
-        return sparse.csr_array((weights, self.second, self._row_starts), (self.size, self.size))
+    def weighted_sum(self, weights: Floats, values: Floats) -> Floats:
+        """Each residue's sum of its partners' `values` (L, ...), by `weights` (L, n)."""
+        gathered = values.reshape(self.size, -1).take(self.partners, 0)
+        return (weights[:, None] @ gathered).reshape(values.shape)
 
-    def total(self, weights: Floats) -> Floats:
-        """(L): each residue's sum of its pairs' weights."""
-        return self.matrix(weights) @ np.ones(self.size, np.float32)
+    def regional(self, values: Floats) -> Floats:
+        """The mean of `values` (L, ...) over each residue's region."""
+        return self.weighted_sum(self.region, values)
 
     def local(self, vectors: Floats) -> Floats:
         """Vectors (L, n, 3), each row in its residue's frame."""
@@ -97,8 +103,10 @@ class Graph:
         Each block of 32 residues has `region_members` (blocks, n), all that lie in any of their
         regions, and `region_weights` (blocks, 32, n).
         """
-        count, block = -(-self.size // BLOCK), self.first // BLOCK
-        keys = block * self.size + self.second
+        inside = self.region > 0
+        first = np.arange(self.size).repeat(inside.sum(1))
+        count, block = -(-self.size // BLOCK), first // BLOCK
+        keys = block * self.size + self.partners[inside]
         distinct = np.sort(keys)
         distinct = distinct[np.diff(distinct, prepend=-1) > 0]
         owner, member = np.divmod(distinct, self.size)
@@ -107,5 +115,5 @@ class Graph:
         members = np.zeros((count, width), np.int64)
         members[owner, np.arange(len(owner)) - starts[owner]] = member
         weights = np.zeros((count * BLOCK, width), np.float32)
-        weights[self.first, np.searchsorted(distinct, keys) - starts[block]] = self.region.data
+        weights[first, np.searchsorted(distinct, keys) - starts[block]] = self.region[inside]
         return {"region_members": members, "region_weights": weights.reshape(count, BLOCK, width)}

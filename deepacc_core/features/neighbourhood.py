@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import cKDTree
 
 from ..amino_acids import CA
 from ..molecule.geometry import Floats
+from ..molecule.neighbours import close_pairs
 from .inputs import NetworkInput
 
 SAME_PLACE = 0.005  # Å; above the rounding of a saved file, below any real edit
@@ -15,7 +15,9 @@ SAME_PLACE = 0.005  # Å; above the rounding of a saved file, below any real edi
 
 def residues_near(structure: NetworkInput, points: Floats, reach: float) -> NDArray[np.bool_]:
     """Mark the residues whose Cα is within `reach` Å of one of the (n, 3) points."""
-    return np.isfinite(_nearest(structure.xyz[:, CA], points, reach))
+    near = np.zeros(len(structure), bool)
+    near[close_pairs(points, structure.xyz[:, CA], reach)[1]] = True
+    return near
 
 
 def changed_places(before: NetworkInput, after: NetworkInput) -> Floats:
@@ -24,13 +26,10 @@ def changed_places(before: NetworkInput, after: NetworkInput) -> Floats:
     changed = (apart.max((1, 2)) > SAME_PLACE) | (before.types != after.types)
     changed |= ~np.isclose(before.confidence, after.confidence, equal_nan=True)
     places = [before.xyz[changed, CA], after.xyz[changed, CA]]
-    # An atom's class as a fourth coordinate, so that another element in its place is a change.
-    old, new = (np.column_stack(each.foreign) for each in (before, after))
-    if not np.array_equal(old, new):
-        for own, other in ((old, new), (new, old)):
-            places.append(own[np.isinf(_nearest(own, other, 2 * SAME_PLACE)), :3])
+    old, new = before.foreign, after.foreign
+    if not all(map(np.array_equal, old, new)):
+        i, j, apart = close_pairs(old.xyz, new.xyz, 1.0)
+        same = (apart < 2 * SAME_PLACE) & (old.classes[i] == new.classes[j])
+        same &= old.kinds[i] == new.kinds[j]
+        places += [np.delete(old.xyz, i[same], 0), np.delete(new.xyz, j[same], 0)]
     return np.concatenate(places)
-
-
-def _nearest(points: Floats, others: Floats, reach: float) -> Floats:
-    return cKDTree(others, balanced_tree=False).query(points, distance_upper_bound=reach)[0]

@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 from numpy.typing import NDArray
-from scipy.spatial import cKDTree
-from scipy.spatial.distance import cdist
 
-from ..molecule.geometry import Floats, length
+from ..comparison.lddt import distances
+from ..molecule.geometry import Floats
+from ..molecule.neighbours import pairs_within
 from ..prediction.estogram import LDDT_RADIUS
 from .columns import Arrays, fade
 
@@ -25,13 +24,12 @@ def interface_arrays(points: Floats, chains: NDArray[np.int64]) -> Arrays:
     `interface_chains` is (interfaces, 2), and `pair_interface` indexes it. `own_partners` (L)
     counts each residue's partners within its chain.
     """
-    pairs = cKDTree(points, balanced_tree=False).query_pairs(LDDT_RADIUS, output_type="ndarray")
-    across = chains[pairs[:, 0]] != chains[pairs[:, 1]]
-    first, second = pairs[across].T.copy()
-    distance, count = length(points[first] - points[second]), chains[-1] + 1
+    i, j, apart = map(np.concatenate, zip(*pairs_within(points, LDDT_RADIUS), strict=True))
+    across, count = chains[i] != chains[j], chains[-1] + 1
+    first, second, distance = i[across], j[across], apart[across]
     keys, interface = np.unique(chains[first] * count + chains[second], return_inverse=True)
     return {
-        "own_partners": np.bincount(pairs[~across].ravel(), minlength=len(points)),
+        "own_partners": np.bincount(np.r_[i[~across], j[~across]], minlength=len(points)),
         "pair_first": first,
         "pair_second": second,
         "pair_interface": interface,
@@ -45,11 +43,11 @@ def elastic_covariance(beta: Floats) -> NDArray[np.float32]:
 
     It depends on the whole chain, so only maps read it.
     """
-    springs = fade(cdist(beta, beta), 5, 10) ** 2
+    springs = fade(distances(beta).astype(np.float64), 5, 10) ** 2
     np.fill_diagonal(springs, 0)
     stiffness = np.diag(springs.sum(1) + 0.003) - springs
     # Adding a constant stiffens only the motion of the whole chain, which is of no interest.
-    return scipy.linalg.inv(stiffness + 1, True, check_finite=False).astype(np.float32)
+    return np.linalg.inv(stiffness + 1).astype(np.float32)
 
 
 def rectangle_arrays(

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ..amino_acids import C, N
 from ..molecule.environment import METAL
 from ..molecule.geometry import Floats, length
+from ..molecule.neighbours import close_pairs
 from .columns import columns, fade, totals
 from .graph import Graph
 from .inputs import FOREIGN_KINDS, FOREIGN_REACH, ForeignAtoms
@@ -18,10 +18,7 @@ _GAP_KNOTS = np.array([3.0, 5.0, 8.0, 13.0], np.float32)
 
 def surroundings_features(graph: Graph, foreign: ForeignAtoms) -> tuple[Floats, Floats]:
     """Per residue (L, n): foreign atoms, other chains and gaps. Per edge: whether it crosses."""
-    found = graph.tree.sparse_distance_matrix(
-        cKDTree(foreign.xyz, balanced_tree=False), FOREIGN_REACH, output_type="ndarray"
-    )
-    residue, atom, distance = found["i"], found["j"], found["v"]
+    atom, residue, distance = close_pairs(foreign.xyz, graph.beta, FOREIGN_REACH)
     cell = residue * FOREIGN_KINDS + foreign.kinds[atom]
     counts = np.stack(
         [totals(cell, fade(distance, *shell), graph.size, FOREIGN_KINDS) for shell in _SHELLS], 1
@@ -31,9 +28,9 @@ def surroundings_features(graph: Graph, foreign: ForeignAtoms) -> tuple[Floats, 
     toward = np.column_stack([totals(residue, axis, graph.size) for axis in pulls])
     toward /= 20 + length(toward)[:, None] / 2
 
-    across = graph.chains[graph.first] != graph.chains[graph.second]
+    across = graph.chains[:, None] != graph.chains[graph.partners]
     partners = np.column_stack(
-        [graph.total(fade(graph.distance, r - 2, r + 2) * across) for r in (7, 11, 15)]
+        [(fade(graph.distance, r - 2, r + 2) * across).sum(1) for r in (7, 11, 15)]
     )
     nodes = columns(
         np.log1p(counts / [[2], [8]]).reshape(graph.size, -1),

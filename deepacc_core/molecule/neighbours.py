@@ -2,47 +2,67 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .geometry import Floats, length
+from .geometry import Floats
 
 _BATCH = 20_000  # points searched at once, which bounds the memory
+Pairs = tuple[NDArray[np.int64], NDArray[np.int64], Floats]
 
 
-def close_pairs(
-    first: Floats, second: Floats, distance: float
-) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats]:
+def close_pairs(first: Floats, second: Floats, distance: float) -> Pairs:
     """Return rows of `first` (n, 3), rows of `second` (m, 3) and their separations in Å.
 
     The pairs are those nearer than `distance`, sorted by the row of `first`. Points must be finite.
     Given one array twice, each point pairs with itself, and other pairs come both ways round.
     """
+    rows, others, apart = map(np.concatenate, zip(*_search(first, second, distance), strict=True))
+    return rows, others, apart
+
+
+def pairs_within(points: Floats, distance: float) -> Iterator[Pairs]:
+    """As `close_pairs` among the points themselves, a batch at a time.
+
+    Each pair comes once, with the lower row first.
+    """
+    for rows, others, apart in _search(points, points, distance, once=True):
+        yield np.minimum(rows, others), np.maximum(rows, others), apart
+
+
+def _search(first: Floats, second: Floats, distance: float, once: bool = False) -> Iterator[Pairs]:
     if not len(first) or not len(second):
-        return np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, first.dtype)
+        yield np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, first.dtype)
+        return
     cells = [np.floor(points / distance).astype(np.int64) for points in (first, second)]
     low = np.minimum(cells[0].min(0), cells[1].min(0)) - 1
     size = np.maximum(cells[0].max(0), cells[1].max(0)) - low + 2
     strides = np.array([size[1] * size[2], size[2], 1])
     wanted, keys = ((cell - low) @ strides for cell in cells)
     order = np.argsort(keys, kind="stable")
-    keys, ordered = keys[order], second[order]
+    keys, axes = keys[order], np.ascontiguousarray(second[order].T)
     # Three cells along z are adjacent in the sorted keys, so nine ranges cover all 27.
-    columns = np.array(list(product((-1, 0, 1), (-1, 0, 1), (0,)))) @ strides
-    found = []
+    columns = np.array(list(product((-1, 0, 1), (-1, 0, 1), (0,))))[4 * once :] @ strides
+    places = np.argsort(order) if once else order
     for start in range(0, len(first), _BATCH):
-        middles = (wanted[start : start + _BATCH, None] + columns).ravel()
+        batch = slice(start, start + _BATCH)
+        middles = wanted[batch, None] + columns
         begins = np.searchsorted(keys, middles - 1)
+        if once:  # only the points that follow it in the sorted order
+            begins[:, 0] = places[batch] + 1
         counts = np.searchsorted(keys, middles + 2) - begins
-        rows = np.repeat(start + np.arange(len(middles)) // len(columns), counts)
-        others = concatenated_ranges(begins, counts)
-        apart = length(first.take(rows, 0) - ordered.take(others, 0))
-        near = apart < distance
-        found.append((rows[near], order[others[near]], apart[near]))
-    rows, others, apart = (np.concatenate(column) for column in zip(*found, strict=True))
-    return rows, others, apart
+        others, each = concatenated_ranges(begins.ravel(), counts.ravel()), counts.sum(1)
+        squares = np.zeros(len(others), np.result_type(first, second))
+        for own, axis in zip(first[batch].T, axes, strict=True):
+            squares += np.square(own.repeat(each) - axis.take(others))
+        near = np.flatnonzero(squares < distance**2)
+        rows = np.repeat(
+            start + np.arange(len(each)), np.diff(near.searchsorted(each.cumsum()), prepend=0)
+        )
+        yield rows, order.take(others.take(near)), np.sqrt(squares.take(near))
 
 
 def concatenated_ranges(starts: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:

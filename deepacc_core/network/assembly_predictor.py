@@ -25,7 +25,10 @@ from .predictor import Predictor, ReadLanguage, Scores
 from .runtime import Runtime
 
 # Å between Cα atoms: how far an edit is felt, and how much more is read to score that far.
-EDIT_REACH, CONTEXT = 18.0, 18.0
+EDIT_REACH, CONTEXT = 22.0, 21.0
+# The maker's part in a score, chosen on held-out clusters. Its lift is limited because the column
+# stays as it was when a model is edited.
+MAKER_SHARE, MAKER_LIFT = 0.55, 0.15
 REMEMBERED = 2  # predictions that can be updated rather than made again
 
 
@@ -109,10 +112,13 @@ class AssemblyPredictor(Predictor):
             group, pair_arrays = self.language(arrays, sequences, covariances)
             arrays, pulls = arrays | group, {"pulls": group["pulls"]}
         del graph
+        # Two opinions: members that read the maker's confidence, and members that do not.
+        opinions = arrays, arrays | {"node_confidence": np.zeros_like(arrays["node_confidence"])}
         read = []
         for member in range(runtime.size):
             progress(0.4 + 0.6 * member / runtime.size, "Scoring the residues")
-            read.append(runtime.run("residues", member, arrays))
+            read.append(runtime.run("residues", member, opinions[member % 2]))
         lddt = self.checked(np.mean([each["lddt"] for each in read], 0))
+        lddt = lddt + MAKER_SHARE * np.nan_to_num(structure.confidence - lddt).clip(max=MAKER_LIFT)
         nodes = np.stack([each["nodes"] for each in read])
         return Encoding(runtime, structure, nodes, lddt, pulls, pair_arrays)

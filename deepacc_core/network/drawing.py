@@ -8,8 +8,8 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
+from ..comparison.lddt import distances
 from ..features.columns import Arrays
 from ..features.pairs import elastic_covariance, rectangle_arrays
 from ..molecule.geometry import Floats
@@ -91,7 +91,7 @@ def draw_interface(
     }
     for rows, columns, errors, near in _tiles(runtime, first, second, tiles, nothing, progress):
         estogram[:, rows, columns], mask[rows, columns] = errors, near
-    close = cdist(first.sides[0]["points"], second.sides[0]["points"]) < LDDT_RADIUS
+    close = distances(first.sides[0]["points"], second.sides[0]["points"]) < LDDT_RADIUS
     reconcile_interface(estogram, np.maximum(mask, close), wanted)
     return estogram, mask.astype(np.float16)
 

@@ -12,10 +12,10 @@ from scipy.spatial.transform import Rotation
 
 from deepacc_core import Protein, predict
 from deepacc_core.errors import DeepaccError
-from deepacc_core.features import atoms
 from deepacc_core.features.arrays import structure_arrays
 from deepacc_core.features.graph import Graph
 from deepacc_core.features.inputs import network_input, side_by_side
+from deepacc_core.molecule import neighbours
 from deepacc_core.molecule.environment import NO_MATES, Environment
 from deepacc_core.molecule.protein import beta_carbons
 from deepacc_core.network import drawing
@@ -128,7 +128,7 @@ def test_atoms_read_in_pieces_give_the_same_features(example_protein, monkeypatc
     structure = network_input(example_protein)
     graph = Graph(structure.xyz, structure.chains)
     whole = structure_arrays(structure, graph)
-    monkeypatch.setattr(atoms, "PAIRS_AT_ONCE", 9000)
+    monkeypatch.setattr(neighbours, "_BATCH", 70)
     for name, array in structure_arrays(structure, graph).items():
         np.testing.assert_allclose(array, whole[name], atol=1e-5, err_msg=name)
 
@@ -224,3 +224,19 @@ def test_a_column_that_is_no_confidence_is_refused_by_name(weights, example_prot
     ):
         with pytest.raises(DeepaccError, match=cause):
             predict(protein, weights, with_confidence=True)
+
+
+def test_a_confidence_left_from_before_an_edit_lifts_a_score_only_a_little(weights, monomer):
+    plddt = 99 - monomer.chains[0].b_factors / 100
+    plain = predict(monomer, weights).lddt
+    assert plain.max() < 0.8
+    lifted = predict(with_column(monomer, plddt), weights, with_confidence=True).lddt
+    assert 0 < (lifted - plain).mean() < 0.12
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_cell_list_finds_each_pair_once(seed):
+    points = np.random.default_rng(seed).normal(0, 6, (300, 3))
+    found = [np.column_stack(pairs[:2]) for pairs in neighbours.pairs_within(points, 4.0)]
+    near = np.linalg.norm(points[:, None] - points, axis=2) < 4
+    assert sorted(np.concatenate(found).tolist()) == np.argwhere(np.triu(near, 1)).tolist()

@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
-from deepacc_core.comparison.lddt import beta_lddt
+from deepacc_core.comparison.lddt import beta_lddt, beta_points, interface_lddt
 from deepacc_core.molecule.geometry import length
 from deepacc_core.molecule.protein import Protein, virtual_beta_carbons
-from deepacc_core.structure import write_protein
-from deepacc_core.training.data.targets import find_targets, read_chain
+from deepacc_core.structure import read_protein, write_protein
+from deepacc_core.training.data.prepared import PreparedData
+from deepacc_core.training.data.sampling import Example
+from deepacc_core.training.data.targets import find_targets
 from deepacc_core.training.decoys import mistakes
 from deepacc_core.training.decoys.displaced import pulled, scattered, swung
+from deepacc_core.training.decoys.docked import docked
 from deepacc_core.training.decoys.rebuilt import build
 from deepacc_core.training.decoys.templates import Library, _matches
 
@@ -21,7 +24,7 @@ def library(example_protein):
 
 
 def decoy(library, mistake, seed=0, splice=False):
-    job = mistakes.Job(library.templates[0], library, np.random.default_rng(seed))
+    job = mistakes.DecoyMaking(library.templates[0], library, np.random.default_rng(seed))
     return build(mistake(job), job, splice)
 
 
@@ -75,7 +78,7 @@ def test_relaxing_gives_a_folder_of_mended_models(tmp_path, run_cli, example_pro
         write_protein(Protein("t", (chain,)), tmp_path / f"in/t/{path}.pdb")
     assert run_cli("decoys", tmp_path / "in", "-o", tmp_path / "out", "--relax")[0] == 0
     (target,) = find_targets(tmp_path / "out")
-    mended = read_chain(target.models[0])
+    mended = read_protein(target.models[0]).chains[0]
     assert mended.residues == native.residues
     assert length(mended.xyz[1:, 0] - mended.xyz[:-1, 2]) == pytest.approx(1.33, abs=0.05)
 
@@ -100,3 +103,32 @@ def test_the_command_writes_a_training_folder_and_is_seeded(folder, tmp_path, ru
     assert len(made[0]) == 2
     assert made[0] == made[1]
     assert run_cli("evaluate", tmp_path / "first")[0] == 0
+
+
+def test_docking_gives_right_and_wrong_interfaces_whose_chains_touch(example_protein):
+    native, scores, overlaps = example_protein, [], []
+    for seed in range(8):
+        pose = Protein("pose", docked(400, None, native, np.random.default_rng(seed)).chains)
+        first, second = (chain.xyz[~np.isnan(chain.xyz[..., 0])] for chain in pose.chains)
+        gaps = cKDTree(first).query(second)[0]
+        assert (gaps < 4.8).sum() > 20
+        overlaps.append(np.mean(gaps < 2.2))
+        points = beta_points(pose.xyz, native.xyz)
+        scores.append(interface_lddt(*points, native.chain_index).overall)
+    assert np.median(overlaps) < 0.02
+    assert min(scores) < 0.2
+    assert max(scores) > 0.6
+
+
+@pytest.mark.parametrize("kind", [["--swings"], ["--mine", "standard"]])
+def test_a_decoy_of_a_whole_entry_keeps_its_surroundings(tmp_path, run_cli, example_protein, kind):
+    if "--mine" in kind:
+        pytest.importorskip("deepacc_core.mechanics.engines.tmol_engine", exc_type=ImportError)
+    write_protein(example_protein, tmp_path / "in/t/native.pdb")
+    assert run_cli("decoys", tmp_path / "in", "-o", tmp_path / "out", "--each", 1, *kind)[0] == 0
+    (target,) = find_targets(tmp_path / "out")
+    labelled = PreparedData(tmp_path / "work").labelled(Example(target, target.models[0]))
+    assert target.altered
+    assert len(labelled.structure) == 198
+    assert len(labelled.structure.foreign.xyz) > 0
+    assert 0 < labelled.changed.mean() < 0.5

@@ -20,7 +20,7 @@ from deepacc_core.training.data.batches import plain_batch, training_batch
 from deepacc_core.training.data.feature_noise import with_feature_noise
 from deepacc_core.training.data.prepared import PreparedData
 from deepacc_core.training.data.sampling import Example, ExamplePool, Mixture
-from deepacc_core.training.data.targets import Target, find_targets, native_coordinates
+from deepacc_core.training.data.targets import Target, find_targets, native_coordinates, thinned
 
 
 @pytest.fixture(scope="module")
@@ -132,3 +132,11 @@ def test_feature_noise_changes_only_a_copy_of_the_residue_features(data, example
         assert torch.equal(noisy[name], values) != touched
     hidden = [not types.any() for types in noisy["node_sequence"][:, :21].split(198)]
     assert 0 < sum(hidden) < 8
+
+
+def test_thinning_keeps_the_same_targets_of_every_folder_and_those_that_are_spared():
+    targets = [Target(f"t{number}", "c", None, ()) for number in range(400)]
+    kept = thinned(targets, 0.25, {"t0", "t1"})
+    assert kept[:2] == targets[:2]
+    assert 70 < len(kept) < 130
+    assert thinned(targets[200:], 0.25, ()) == [t for t in kept if t in targets[200:]]

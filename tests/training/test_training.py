@@ -9,7 +9,9 @@ import deepacc_core
 from deepacc_core import ChainPrediction, Prediction, read_protein
 from deepacc_core.errors import DeepaccError
 from deepacc_core.molecule.protein import beta_carbons
-from deepacc_core.network.ensemble import load_ensemble
+from deepacc_core.network.accuracy import AccuracyNetwork
+from deepacc_core.network.architecture import Architecture
+from deepacc_core.network.ensemble import Ensemble, load_ensemble, save_ensemble
 from deepacc_core.prediction import Maps
 from deepacc_core.prediction.estogram import BINS, EDGES
 from deepacc_core.support.progress import silent
@@ -147,3 +149,17 @@ def test_the_truth_gets_perfect_figures(folder):
 def test_auc_counts_the_pairs_in_the_right_order():
     figures = profile_figures(np.array([0.1, 0.5, 0.4, 0.9]), np.array([0.2, 0.3, 0.8, 0.9]))
     assert figures["local_auc"] == pytest.approx(0.75)
+
+
+def test_a_teachers_profiles_change_what_is_learnt(folder, tmp_path, run_cli):
+    teacher, plain, taught = (tmp_path / f"{name}.safetensors" for name in "abc")
+    old = AccuracyNetwork(Architecture(("distances",), layers=1, local=False))
+    save_ensemble(Ensemble([old]), teacher)
+    train = "train", folder, *SMALL, "--steps", 2, "--fit-steps", 1, "--work", tmp_path / "work"
+    assert run_cli(*train, "-o", plain)[0] == 0
+    assert run_cli(*train, "-o", taught, "--teacher", teacher)[0] == 0
+    heads = (load_ensemble(path).members[0].residue_head.weight for path in (plain, taught))
+    assert not torch.equal(*heads)
+    status, _, error = run_cli(*train, "-o", tmp_path / "d.safetensors", "--teacher", plain)
+    assert status != 0
+    assert "cannot teach" in error

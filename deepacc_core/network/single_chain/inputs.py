@@ -32,6 +32,8 @@ def chain_arrays(sequence: str, xyz: NDArray[np.float32]) -> Arrays:
 
     mobility, shell = np.diag(covariance), fade(distance, 13.5, 16.5)
     strain = (shell * (mobility[:, None] + mobility - 2 * covariance)).sum(1) / (shell.sum(1) + 0.1)
+    region = np.zeros(distance.shape, np.float32)
+    np.put_along_axis(region, graph.partners, graph.region, 1)
     radial = length(graph.beta - graph.beta.mean(0))
     gyration = np.sqrt(np.mean(radial**2)) + 1
     for column, values in {
@@ -54,6 +56,6 @@ def chain_arrays(sequence: str, xyz: NDArray[np.float32]) -> Arrays:
         "covariance": covariance,
         "stretches": np.where((places >= 0) & (places < size), places, size),
         "region_members": np.arange(size)[None],
-        "region_weights": graph.region.toarray()[None],
+        "region_weights": region[None],
         "wide_weights": np.full((1, size, size), 1 / size, np.float32),
     }

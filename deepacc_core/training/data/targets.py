@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,6 +66,12 @@ def targets_in(folders: Iterable[Path]) -> list[Target]:
 
 def for_training(targets: Iterable[Target]) -> list[Target]:
     return [target for target in targets if not target.held_out]
+
+
+def thinned(targets: Iterable[Target], share: float, spared: Collection[str]) -> list[Target]:
+    """That share of the targets, the same ones in every folder; and all whose name is `spared`."""
+    limit = share * 2**32
+    return [t for t in targets if t.name in spared or zlib.crc32(t.name.encode()) < limit]
 
 
 def begin_target(target: Target, folder: Path, altered: bool = False) -> Path:

@@ -1,4 +1,4 @@
-"""Pairs of chains put together in the wrong way, or nearly the right one, without clashes."""
+"""Pairs of chains put together in the wrong way, or nearly the right one, with few clashes."""
 
 from __future__ import annotations
 
