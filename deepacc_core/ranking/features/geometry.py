@@ -75,8 +75,8 @@ def features(chain: Chain) -> NDArray[np.float32]:
     close = owner[cKDTree(points).query_pairs(CLASH, output_type="ndarray")]
 
     backbone = Graph(chain.xyz, np.zeros(size, np.int64))
-    separation = np.abs(backbone.position[backbone.first] - backbone.position[backbone.second])
-    burial = backbone.total(np.clip((12 - backbone.distance) / 4, 0, 1))
+    separation = np.abs(backbone.position[:, None] - backbone.position[backbone.partners])
+    burial = np.clip((12 - backbone.distance) / 4, 0, 1).sum(1)
     hydropathy = HYDROPATHY[types] - HYDROPATHY[types].mean()
     spread = np.sqrt(np.mean(length(backbone.beta - backbone.beta.mean(0)) ** 2))
     bonds = secondary_structure_features(backbone)[1]
