@@ -73,9 +73,8 @@ class NetworkInput:
 
     def take(self, rows: NDArray[np.bool_] | NDArray[np.int64] | slice) -> NetworkInput:
         """These residues alone, among the same foreign atoms."""
-        columns = self.types, self.xyz, self.chains, self.confidence
-        types, xyz, chains, confidence = (column[rows] for column in columns)
-        return replace(self, types=types, xyz=xyz, chains=chains, confidence=confidence)
+        columns = self.types[rows], self.xyz[rows], self.chains[rows], self.confidence[rows]
+        return NetworkInput(*columns, self.foreign)
 
     def cut_out(self, kept: NDArray[np.bool_]) -> NetworkInput:
         """The `kept` residues, with the atoms of the others as part of their surroundings."""

@@ -27,7 +27,7 @@ def changed_places(before: NetworkInput, after: NetworkInput) -> Floats:
     changed |= ~np.isclose(before.confidence, after.confidence, equal_nan=True)
     places = [before.xyz[changed, CA], after.xyz[changed, CA]]
     old, new = before.foreign, after.foreign
-    if not all(map(np.array_equal, old, new)):
+    if not np.array_equal(np.column_stack(old), np.column_stack(new)):
         i, j, apart = close_pairs(old.xyz, new.xyz, 1.0)
         same = (apart < 2 * SAME_PLACE) & (old.classes[i] == new.classes[j])
         same &= old.kinds[i] == new.kinds[j]

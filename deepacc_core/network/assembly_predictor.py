@@ -24,8 +24,8 @@ from .encoding import Encoding
 from .predictor import Predictor, ReadLanguage, Scores
 from .runtime import Runtime
 
-# Å between Cα atoms: how far an edit is felt, and how much more is read to score that far.
-EDIT_REACH, CONTEXT = 22.0, 21.0
+# Å between Cα atoms: how far an edit is felt, and how much is read around residues to score them.
+EDIT_REACH, CONTEXT = 32.0, 22.0
 # The maker's part in a score, chosen on held-out clusters. Its lift is limited because the column
 # stays as it was when a model is edited.
 MAKER_SHARE, MAKER_LIFT = 0.55, 0.15
@@ -52,8 +52,11 @@ class AssemblyPredictor(Predictor):
     def predict_near(
         self, protein: Protein, residues: NDArray[np.bool_], mates: Mates, confidence: Scores | None
     ) -> Scores:
-        encoding, read = self._encode_near(network_input(protein, mates, confidence), residues)
-        return encoding.lddt[residues[read]]
+        structure = network_input(protein, mates, confidence)
+        read = residues_near(structure, structure.xyz[residues, CA], CONTEXT)
+        if self.language:  # it reads whole sequences
+            read = np.isin(structure.chains, structure.chains[read])
+        return self._encode(structure.cut_out(read)).lddt[residues[read]]
 
     def update(
         self, earlier: Prediction, protein: Protein, mates: Mates, confidence: Scores | None
@@ -66,12 +69,19 @@ class AssemblyPredictor(Predictor):
             or not np.array_equal(known.structure.chains, structure.chains)
         ):
             return self._conclude(self._encode(structure), protein)
+        return self._conclude(self._updated(known, structure), protein)
+
+    def _updated(self, known: Encoding, structure: NetworkInput) -> Encoding:
+        """Reads the neighbourhood before and after, so that the effect of cutting it out cancels."""
+        near = residues_near(structure, changed_places(known.structure, structure), EDIT_REACH)
+        if 2 * near.sum() >= len(near):
+            return self._encode(structure)
         nodes, lddt = known.nodes.copy(), known.lddt.copy()
-        stale = residues_near(structure, changed_places(known.structure, structure), EDIT_REACH)
-        if stale.any():
-            fresh, read = self._encode_near(structure, stale)
-            nodes[:, stale], lddt[stale] = fresh.nodes[:, stale[read]], fresh.lddt[stale[read]]
-        return self._conclude(replace(known, structure=structure, nodes=nodes, lddt=lddt), protein)
+        if near.any():
+            before, after = (self._encode(s.cut_out(near)) for s in (known.structure, structure))
+            nodes[:, near] += after.nodes - before.nodes
+            lddt[near] += after.lddt - before.lddt
+        return replace(known, structure=structure, nodes=nodes, lddt=lddt.clip(0, 1))
 
     def log_odds(self, protein: Protein, mates: Mates) -> Scores:
         structure = network_input(protein, mates)
@@ -83,15 +93,6 @@ class AssemblyPredictor(Predictor):
         # Keyed by an object that every `replace` of the prediction shares.
         self._latest.append((prediction.chains[0].maps, encoding))
         return prediction
-
-    def _encode_near(
-        self, structure: NetworkInput, residues: NDArray[np.bool_]
-    ) -> tuple[Encoding, NDArray[np.bool_]]:
-        """The encoding of these residues' neighbourhood, and which residues that is."""
-        read = residues_near(structure, structure.xyz[residues, CA], CONTEXT)
-        if self.language:  # it reads whole sequences
-            read = np.isin(structure.chains, structure.chains[read])
-        return self._encode(structure.cut_out(read)), read
 
     def _encode(self, structure: NetworkInput, progress: Progress = silent) -> Encoding:
         runtime, groups = self.runtime, self.runtime.architecture.groups

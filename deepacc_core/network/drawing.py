@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
 
 import numpy as np
@@ -58,13 +58,14 @@ def chain_maps(
     size = len(chain)
     estogram = np.empty((BINS, size, size), np.float16)
     mask, credit = np.empty((2, size, size), np.float32)
+    maps: list[Floats] = [estogram, mask, credit]
     tiles = upper_tiles(size, sum(runtime.architecture.dilations), tile)
     pair_arrays = chain.pair_arrays | {"covariance": chain.covariance()}
     for rows, columns, errors, near in _tiles(runtime, chain, chain, tiles, pair_arrays, progress):
         if rows == columns:  # symmetric but for rounding
             errors, near = (errors + errors.swapaxes(1, 2)) / 2, (near + near.T) / 2
-        pieces = errors.astype(np.float16), near, expected_credit(errors)
-        for whole, piece in zip((estogram, mask, credit), pieces, strict=True):
+        pieces: list[Floats] = [errors.astype(np.float16), near, expected_credit(errors)]
+        for whole, piece in zip(maps, pieces, strict=True):
             whole[..., rows, columns] = piece
             if rows != columns:
                 whole[..., columns, rows] = piece.swapaxes(-1, -2)
@@ -84,7 +85,7 @@ def draw_interface(
     """The maps between two chains, tilted so that they give the `wanted` interface lDDT."""
     shape, reach = (len(first), len(second)), sum(runtime.architecture.dilations)
     estogram, mask = np.empty((BINS, *shape), np.float16), np.empty(shape, np.float32)
-    tiles = list(product(*(spans(size, reach) for size in shape)))
+    tiles = list(product(spans(len(first), reach), spans(len(second), reach)))
     nothing = {
         name: np.broadcast_to(np.float32(0), shape + array.shape[2:])
         for name, array in (first.pair_arrays | {"covariance": mask}).items()
@@ -115,7 +116,8 @@ def _tiles(
             inputs = {name: np.array(array[None]) for name, array in rectangle.items()}
             drawn.append(runtime.run("rectangle", member, inputs))
         errors, near = (
-            sum(each[name][0, ..., rows.trim, columns.trim] for each in drawn) / len(drawn)
+            reduce(np.add, (each[name][0, ..., rows.trim, columns.trim] for each in drawn))
+            / len(drawn)
             for name in ("estogram", "mask")
         )
         yield rows.kept, columns.kept, errors, near

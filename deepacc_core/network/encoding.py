@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..features.columns import Arrays
 from ..features.graph import Graph
 from ..features.inputs import NetworkInput
-from ..features.pairs import SIDE_ARRAYS, interface_arrays
+from ..features.pairs import interface_arrays
 from ..molecule.protein import Protein
 from ..prediction import ChainPrediction, InterfacePrediction, Maps, Prediction
 from ..prediction.maps import Drawn
@@ -35,7 +35,8 @@ class Encoding:
 
     def prediction(self, name: str, protein: Protein) -> Prediction:
         """The scores of residues and interfaces. Each map is drawn when it is first read."""
-        within, found, overall = self.lddt, [], None
+        found: list[InterfacePrediction] = []
+        within, overall = self.lddt, None
         if len(protein.chains) > 1:
             within, found, overall = self._interfaces()
         chains = tuple(
@@ -92,9 +93,11 @@ class Encoding:
         structure = self.structure
         graph = Graph(structure.xyz, structure.chains)
         arrays = graph.region_blocks() | self.pulls | {"frames": graph.frames}
-        plain = dict(
-            zip(SIDE_ARRAYS, (structure.points, graph.position, graph.chains), strict=True)
-        )
+        plain: Arrays = {
+            "points": structure.points,
+            "position": graph.position,
+            "chains": graph.chains,
+        }
         sides = [
             plain | self.runtime.run("sides", member, arrays | {"nodes": self.nodes[member]})
             for member in range(self.runtime.maps)

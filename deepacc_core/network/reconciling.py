@@ -17,7 +17,7 @@ _LEVELS, _LEVEL_OF_BIN = np.unique(LDDT_CREDIT, return_inverse=True)
 _IN_LEVEL = np.eye(len(_LEVELS), dtype=np.float32)[:, _LEVEL_OF_BIN]
 
 
-def expected_credit(estogram: Floats) -> NDArray[np.float32]:
+def expected_credit(estogram: Floats) -> Floats:
     """The share of lDDT's thresholds that each pair is expected to keep, from (15, ...)."""
     return np.tensordot(LDDT_CREDIT, estogram, 1)
 

@@ -43,7 +43,7 @@ def stored_name(name: str, member: int) -> str:
 def _checksum(arrays: Mapping[str, Any]) -> int:
     checksum = 0
     for name in sorted(arrays):
-        checksum = zlib.crc32(np.ascontiguousarray(arrays[name]), checksum)
+        checksum = zlib.crc32(np.ascontiguousarray(arrays[name]).data, checksum)
     return checksum
 
 

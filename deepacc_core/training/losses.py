@@ -144,7 +144,7 @@ def accuracy_loss(
                 loss
                 + INTERFACE_WEIGHT * interface_loss(interfaces, features, labels, caution) / count
             )
-        return loss + MAP_WEIGHT * map_loss(*maps, labels) if maps else loss
+        return loss + MAP_WEIGHT * map_loss(maps[0], maps[1], labels) if maps else loss
 
 
 def fit_loss(fit: SequenceFit, features: Features, weight: Tensor) -> Tensor:

@@ -176,8 +176,8 @@ def test_chains_that_overlap_are_named(weights, dimer):
 
 
 def test_an_update_reads_only_around_the_edit(dimer):
-    network, xyz = untrained(), np.concatenate([dimer.xyz, dimer.xyz + 90])
-    protein = with_xyz(replace(dimer, chains=dimer.chains * 2), xyz)
+    network, xyz = untrained(), np.concatenate([dimer.xyz + 90 * k for k in range(3)])
+    protein = with_xyz(replace(dimer, chains=dimer.chains * 3), xyz)
     earlier, sizes, run = network.predict(protein), [], network.runtime.run
     xyz[15:18] += 1
     edited = with_xyz(protein, xyz)
@@ -185,7 +185,7 @@ def test_an_update_reads_only_around_the_edit(dimer):
         sizes.append(len(given["points"])) or run(step, k, given)
     )
     updated = network.update(earlier, edited, NO_MATES, None)
-    assert sizes[0] <= 198
+    assert max(sizes) <= 198
     whole = network.predict(edited)
     assert np.abs(whole.lddt - earlier.lddt).max() > 0.01
     assert updated.lddt == pytest.approx(whole.lddt, abs=0.01)

@@ -105,9 +105,11 @@ def test_the_command_writes_a_training_folder_and_is_seeded(folder, tmp_path, ru
     assert run_cli("evaluate", tmp_path / "first")[0] == 0
 
 
-def test_docking_gives_right_and_wrong_interfaces_whose_chains_touch(example_protein):
+@pytest.mark.parametrize("kind", ["bound", "turned", "docked"])
+def test_docked_chains_touch_with_few_clashes(example_protein, monkeypatch, kind):
+    monkeypatch.setattr("deepacc_core.training.decoys.docked.KINDS", {kind: 1})
     native, scores, overlaps = example_protein, [], []
-    for seed in range(8):
+    for seed in range(3):
         pose = Protein("pose", docked(400, None, native, np.random.default_rng(seed)).chains)
         first, second = (chain.xyz[~np.isnan(chain.xyz[..., 0])] for chain in pose.chains)
         gaps = cKDTree(first).query(second)[0]
@@ -116,8 +118,7 @@ def test_docking_gives_right_and_wrong_interfaces_whose_chains_touch(example_pro
         points = beta_points(pose.xyz, native.xyz)
         scores.append(interface_lddt(*points, native.chain_index).overall)
     assert np.median(overlaps) < 0.02
-    assert min(scores) < 0.2
-    assert max(scores) > 0.6
+    assert min(scores) > 0.95 if kind == "bound" else max(scores) < 0.3
 
 
 @pytest.mark.parametrize("kind", [["--swings"], ["--mine", "standard"]])

@@ -80,7 +80,8 @@ class PreparedData:
         if target.native is None:
             # The folder says that the column is a confidence, however odd it looks.
             column = model["b_factors"]
-            structure = replace(structure, confidence=column / (100 if column.max() > 1 else 1))
+            confidence = (column / (100 if column.max() > 1 else 1)).astype(np.float32)
+            structure = replace(structure, confidence=confidence)
             if np.isnan(column).any():
                 raise DeepaccError(f"{example.model} has neither a native nor its own confidence")
             return Labelled(structure, np.full_like(structure.xyz, np.nan), unchanged, unknown)
