@@ -72,7 +72,7 @@ class AssemblyPredictor(Predictor):
         return self._conclude(self._updated(known, structure), protein)
 
     def _updated(self, known: Encoding, structure: NetworkInput) -> Encoding:
-        """Reads the neighbourhood before and after, so that the effect of cutting it out cancels."""
+        """Reads the neighbourhood before and after, so that cutting it out has no net effect."""
         near = residues_near(structure, changed_places(known.structure, structure), EDIT_REACH)
         if 2 * near.sum() >= len(near):
             return self._encode(structure)

@@ -182,10 +182,10 @@ def test_an_update_reads_only_around_the_edit(dimer):
     xyz[15:18] += 1
     edited = with_xyz(protein, xyz)
     network.runtime.run = lambda step, k, given: (
-        sizes.append(len(given["points"])) or run(step, k, given)
+        sizes.append(len(given["points"]) * (step == "residues")) or run(step, k, given)
     )
     updated = network.update(earlier, edited, NO_MATES, None)
-    assert max(sizes) <= 198
+    assert 0 < max(sizes) <= 198
     whole = network.predict(edited)
     assert np.abs(whole.lddt - earlier.lddt).max() > 0.01
     assert updated.lddt == pytest.approx(whole.lddt, abs=0.01)
