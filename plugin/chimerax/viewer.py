@@ -84,9 +84,16 @@ class ChimeraxViewer(Viewer):
         select(self.session, _objects(selection))
 
     def zoom(self, selection: Selection, clip: bool = False) -> None:
-        from chimerax.std_commands.view import view
-
-        view(self.session, _objects(selection), clip=clip)
+        # The `view` command would refuse atoms that are not displayed yet.
+        view, bounds = self.session.main_view, _objects(selection).bounds()
+        view.view_all(bounds, pad=0.05)
+        depth = bounds.radius() * view.camera.view_direction()
+        for plane, sign in (("near", -1), ("far", 1)):
+            if clip:
+                view.clip_planes.set_clip_position(plane, bounds.center() + sign * depth, view)
+            else:
+                view.clip_planes.remove_plane(plane)
+        view.center_of_rotation = bounds.center()
 
     def show_legend(self, palette: Palette | None) -> None:
         if self.session.ui.is_gui:

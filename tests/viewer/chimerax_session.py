@@ -10,7 +10,16 @@ import sys
 import types
 from pathlib import Path
 
-_OWN_BUNDLES = ["core", "atomic", "graphics", "geometry", "dist_monitor", "std_commands", "surface"]
+_OWN_BUNDLES = [
+    "core",
+    "atomic",
+    "graphics",
+    "geometry",
+    "dist_monitor",
+    "std_commands",
+    "surface",
+    "map",
+]
 
 
 class _NoWindow:
