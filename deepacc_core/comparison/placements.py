@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..amino_acids import CA, UNKNOWN
+from ..amino_acids import CA
+from ..features.inputs import has_placeholder_sequence
 from ..molecule.protein import Chain, Protein, consecutive_slices
 from .alignment import WORD, Indices, Strand, align_strands, are_related, identical_pairs, words
 from .chain_mapping import Placement
@@ -22,7 +23,6 @@ from .superposition import core_motion
 
 SAME_PROTEIN = 0.9  # identity
 SHORTEST_REPEAT = 20
-PLACEHOLDERS = "GA" + UNKNOWN  # what backbone generators and map tracers write for no sequence
 NEAR, NEAR_BONUS = 2.0, 3  # Å, and in alignment score: enough to break a tie, not to pair unlikes
 
 
@@ -59,7 +59,7 @@ def divide(model: Protein, reference: Protein) -> tuple[list[Subunit], list[Subu
 
 def _copies_in(strand: Strand) -> list[slice]:
     starts = [0]
-    for fragment in strand.fragments[1:] if _has_sequence(strand) else ():
+    for fragment in strand.fragments[1:]:
         opening = words(strand.sequence[fragment.start : fragment.start + 2 * SHORTEST_REPEAT])
         first = words(strand.sequence[fragment][: 2 * SHORTEST_REPEAT])
         earlier = words(strand.sequence[starts[-1] : fragment.start])
@@ -75,11 +75,6 @@ def _holds(whole: Strand, strand: Strand) -> bool:
 def _share_words(first: Strand, second: Strand) -> bool:
     own, other = words(first.sequence), words(second.sequence)
     return 4 * len(own & other) > min(len(own), len(other))
-
-
-def _has_sequence(strand: Strand) -> bool:
-    most = max(map(strand.sequence.count, PLACEHOLDERS))
-    return most < SAME_PROTEIN * len(strand.sequence)
 
 
 def find_placements(model: list[Subunit], reference: list[Subunit]) -> list[Placement]:
@@ -105,7 +100,7 @@ def _pairings(own: Subunit, other: Subunit) -> list[Indices]:
     if first.sequence == second.sequence:
         return [(np.arange(len(first)),) * 2]
     shorter = min(len(first), len(second))
-    if not (_has_sequence(own.strand) and _has_sequence(other.strand)):
+    if has_placeholder_sequence(first.sequence) or has_placeholder_sequence(second.sequence):
         if len(first) == len(second):
             return [(np.arange(shorter),) * 2]
         numbered = _by_number(first, second, 0)

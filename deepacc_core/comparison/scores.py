@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ..amino_acids import CA
 from ..molecule.protein import Chain, Protein, consecutive_slices
-from ..scoring import as_protein
 from ..support.files import PathLike
 from .dockq import docking_scores
 from .lddt import all_atom_lddt, beta_lddt, beta_points, interface_lddt
@@ -27,7 +26,11 @@ def compare(model: PathLike | Protein, reference: PathLike | Protein) -> Compari
     A reference chain that the model lacks altogether lowers no score; it is listed in the result's
     `unmatched_reference_chains`. A path stands for its file's first model.
     """
-    scorer = _Scorer(as_protein(model), as_protein(reference))
+    from ..structure import read_protein  # not at the top: viewers have no gemmi
+
+    scorer = _Scorer(
+        *(x if isinstance(x, Protein) else read_protein(x) for x in (model, reference))
+    )
     places = consecutive_slices(map(len, scorer.model.chains))
     alone = [scorer.scores(place) for place in places]
     chains = tuple(

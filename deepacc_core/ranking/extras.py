@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from importlib.util import find_spec
+from pathlib import Path
 
 from ..errors import DeepaccError
 from ..network.registry import LANGUAGE_MODEL
@@ -31,9 +32,14 @@ def checked_extras(asked: Iterable[str], has_distogram: bool = False) -> tuple[s
 def _language_downloaded() -> bool:
     if not find_spec("transformers"):
         return False
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import constants, try_to_load_from_cache
 
+    # Asking which ESM-2 is needed imports torch, which takes longer than ranking a small pool.
+    if not any(Path(constants.HF_HUB_CACHE).glob("models--facebook--esm2_*")):
+        return False
     from ..network.language.distance_maps import shipped_language_model
+    from ..network.language.esm import REVISIONS
 
-    cached = try_to_load_from_cache(shipped_language_model().repository, "model.safetensors")
+    repository = shipped_language_model().repository
+    cached = try_to_load_from_cache(repository, "model.safetensors", revision=REVISIONS[repository])
     return isinstance(cached, str)

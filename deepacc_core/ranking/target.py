@@ -14,6 +14,7 @@ from ..amino_acids import ALPHABET, UNKNOWN
 from ..comparison.alignment import WORD, Indices, Strand, align_strands, words
 from ..comparison.chain_mapping import Placement, best_mapping
 from ..errors import DeepaccError
+from ..features.inputs import has_placeholder_sequence
 from ..molecule.protein import consecutive_slices
 from ..support.files import PathLike
 from ..support.limits import check_size
@@ -136,6 +137,8 @@ def best_home(
 def _plainly_differ(first: Strand, second: Strand) -> bool:
     """Spares a pool of a thousand designs its half a million alignments."""
     a, b = first.sequence, second.sequence
+    if has_placeholder_sequence(a) and len(a) != len(b):
+        return True
     if first.breaks or second.breaks or UNKNOWN in a + b or a in b or b in a:
         return False
     overlaps = ((x[x.find(y[: 2 * WORD]) :], y) for x, y in ((a, b), (b, a)) if y[: 2 * WORD] in x)

@@ -109,6 +109,7 @@ def test_the_target_is_what_half_of_the_models_hold():
 def test_each_design_is_a_target_however_little_it_differs():
     shared, binder = Strand(random_sequence(120, 0)), random_sequence(70, 1)
     designs = binder, binder[:30] + "WW" + binder[32:], binder[:30] + binder[33:], binder[::-1]
+    designs += "G" * 60, "G" * 65
     kinds = [(shared, Strand(design)) for design in designs]
     targets = common_targets([*kinds, kinds[0], (shared,)])
     assert [targets[kind].strands for kind in kinds] == kinds

@@ -120,13 +120,15 @@ def test_a_partial_model_is_scaled_by_its_coverage(chain, models):
 
 def test_a_long_target_is_the_mean_of_its_domains(chain, monkeypatch, fake_predictor):
     monkeypatch.setattr(domains, "LONGEST", 150)
-    first, second = chain, bent(chain, 30, 1)
+    first, second = chain, replace(bent(chain, 30, 1), sequence=chain.sequence[::-1])
     xyz = np.concatenate([first.xyz, second.xyz + 80])
-    whole = rank(Protein("two", (Chain(chain.residues * 2, chain.sequence * 2, xyz),)))
+    whole = rank(
+        Protein("two", (Chain(chain.residues * 2, first.sequence + second.sequence, xyz),))
+    )
     assert whole.domains == (slice(0, 99), slice(99, 198))
     assert [len(protein.sequence) for protein in fake_predictor.calls] == [198]
-    parts = rank([Protein("first", (first,)), Protein("second", (second,))])
-    assert whole.models[0].gdt_ts == pytest.approx(np.mean([*scores(parts).values()]), abs=0.02)
+    parts = [rank(Protein("part", (own,))).models[0].gdt_ts for own in (first, second)]
+    assert whole.models[0].gdt_ts == pytest.approx(np.mean(parts), abs=0.02)
 
 
 def write_distogram(chain, path):
@@ -161,6 +163,20 @@ def test_the_base_install_ranks_and_says_what_is_missing(models, monkeypatch):
     assert deepacc_core.rank(models[0]).features == features.BASE
     with pytest.raises(DeepaccError, match="need tmol"):
         rank(models[0], extras=["energy"])
+
+
+def test_maps_are_a_default_for_chains_once_the_pinned_esm_is_downloaded(monkeypatch, tmp_path):
+    pytest.importorskip("transformers")
+    from deepacc_core.network.language import distance_maps, esm
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    assert extras.default_extras("standard", False, is_complex=False) == []
+    name = distance_maps.shipped_language_model().repository
+    folder = tmp_path / f"models--{name.replace('/', '--')}" / "snapshots" / esm.REVISIONS[name]
+    folder.mkdir(parents=True)
+    (folder / "model.safetensors").touch()
+    assert extras.default_extras("standard", False, is_complex=False) == ["maps", "images"]
+    assert extras.default_extras("standard", False, is_complex=True) == []
 
 
 def test_command_writes_every_output(run_cli, chain, folder, tmp_path):
