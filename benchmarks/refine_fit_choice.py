@@ -14,7 +14,8 @@ import pickle
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, minimize
+from scipy.special import softmax
 
 import deepacc_core
 from deepacc_core.amino_acids import CA, CB
@@ -34,7 +35,7 @@ from deepacc_core.refinement.surroundings import atoms_of, nearest_distances
 from deepacc_core.support.progress import silent
 from deepacc_core.training.data.targets import find_targets, native_coordinates
 
-LONGEST_CHAIN, FOLDS, RIDGE = 450, 5, 0.3
+LONGEST_CHAIN, FOLDS, RIDGE, SOFTNESS = 450, 5, 0.1, 0.03
 
 
 def site_of(protein, window, xyz=None):
@@ -128,20 +129,24 @@ def load(path, judges):
     site, window, ensemble, truth = pickle.loads(path.read_bytes())
     inside = np.isin(np.arange(len(truth)), window)
     lddt = np.array([judges.scores(site, xyz, inside) for xyz in ensemble.xyz])
-    if ensemble.has_start:
-        ensemble = ensemble._replace(expected=judges.expectation(site, window).lddt(ensemble.xyz))
     true = np.array([beta_lddt(xyz, truth)[inside] for xyz in ensemble.xyz])
     return path.name.partition(".")[0], ensemble._replace(lddt=lddt), true
 
 
 def fit(cases, rule, size):
+    """Gains over a start by least squares; in a gap only the order counts, so by what is picked."""
+
     def misses(weights):
         errors = [rule(one, weights) - (true.mean(1) - true[0].mean()) for _, one, true in cases]
-        if not cases[0][1].has_start:
-            errors = [error - error.mean() for error in errors]
-        return np.concatenate([*errors, 0.1 * RIDGE * weights])
+        return np.concatenate([*errors, RIDGE * weights])
 
-    return least_squares(misses, np.zeros(size)).x
+    def loss(weights):
+        picked = [softmax(rule(one, weights) / SOFTNESS) @ true.mean(1) for _, one, true in cases]
+        return RIDGE * weights @ weights - np.sum(picked)
+
+    if cases[0][1].has_start:
+        return least_squares(misses, np.zeros(size)).x
+    return minimize(loss, np.zeros(size), bounds=[(0, None)] * size).x
 
 
 def report(cases, rule, size):

@@ -13,7 +13,7 @@ from .chemistry import BEAD, SLOTS, H
 from .kernels import Array, between, compiled, dot, push
 from .statistics import Statistics
 from .terms import Term, ramachandran, springs, torsion_springs
-from .torsion_tree import OMEGA, PHI, RIGID, Placement, TorsionTree, backbone_placements
+from .torsion_tree import OMEGA, PHI, RIGID, AtomPlacement, TorsionTree, backbone_placements
 
 OMEGA_STIFFNESS, RAMACHANDRAN_WEIGHT = 45.0, 0.6
 _SIZE = np.array([1, 2, 4, 5, 7, 0, 6, 4, 5, 4, 4, 4, 3, 5, 7, 2, 3, 3, 10, 8])
@@ -91,9 +91,9 @@ def _chain(reach: Array) -> tuple[TorsionTree, Array]:
     """A chain whose beads lie `reach` (L) Å from their Cα, and the atoms that it hangs on."""
     first, beta, bead = backbone_placements(0, torsions=[PHI])
     placements = [
-        Placement(C, N, CA, CB, RIGID, *beta[5:]),
-        Placement(C, N, CA, BEAD, RIGID, *bead[5:]),
-        Placement(C, CA, N, H, RIGID, 1.0, 2.08, 2.0),
+        AtomPlacement(C, N, CA, CB, RIGID, *beta[5:]),
+        AtomPlacement(C, N, CA, BEAD, RIGID, *bead[5:]),
+        AtomPlacement(C, CA, N, H, RIGID, 1.0, 2.08, 2.0),
     ]
     placements += [one for i in range(len(reach)) for one in backbone_placements(i)][3:-2]
     placements = [

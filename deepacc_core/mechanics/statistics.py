@@ -20,7 +20,7 @@ from ..molecule.geometry import (
 from ..molecule.protein import Chain
 from .chemistry import BONDS
 from .kernels import Array
-from .torsion_tree import RIGID, Placement, TorsionTree
+from .torsion_tree import RIGID, AtomPlacement, TorsionTree
 
 RAMACHANDRAN_BINS = 72
 ROTAMER_BINS = 12
@@ -56,7 +56,7 @@ def _mean_conformer(kind: int, members: Array, chi1_turn: float) -> Array:
         a, b, c, d = (members[:, atom] for atom in path)
         torsion = np.angle(np.exp(1j * dihedral(a, b, c, d)).mean()) + chi1_turn * (path[2] == CB)
         shape = float(length(d - c).mean()), float(angle(b, c, d).mean()), float(torsion)
-        placements.append(Placement(path[0], path[1], path[2], slot, RIGID, *shape))
+        placements.append(AtomPlacement(path[0], path[1], path[2], slot, RIGID, *shape))
     conformer = np.nan_to_num(members.mean(0, dtype=np.float64))
     return TorsionTree(placements, 0).build(conformer[None], np.zeros((1, 0)))[0]
 

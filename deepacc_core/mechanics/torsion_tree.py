@@ -31,7 +31,7 @@ BEAD_REACH = 2.4  # Å from Cα, through Cβ
 LONGEST_TURN = 0.3  # radians in one step of minimisation
 
 
-class Placement(NamedTuple):
+class AtomPlacement(NamedTuple):
     """Atom `new` lies `bond` Å from c, at `angle` to b, and at `offset` plus its torsion to a."""
 
     a: int
@@ -64,7 +64,7 @@ _BACKWARD = {
 
 def backbone_placements(
     residue: int, forward: bool = True, torsions: Iterable[int] | None = None
-) -> list[Placement]:
+) -> list[AtomPlacement]:
     """Ideal geometry for what a residue's torsions turn, growing one way along the chain.
 
     Torsion 3 * i + PHI, PSI or OMEGA is residue i's. Forward, the residue's N and Cα must be
@@ -76,12 +76,13 @@ def backbone_placements(
         (a, b, c), *turned = table[torsion]
         index = 3 * residue + torsion - 3 * (torsion == OMEGA and not forward)
         placements += [
-            Placement(at + a, at + b, at + c, at + slot, index, *shape) for slot, *shape in turned
+            AtomPlacement(at + a, at + b, at + c, at + slot, index, *shape)
+            for slot, *shape in turned
         ]
     return placements
 
 
-def side_chain_placements(residue: int, residue_type: int, first_chi: int) -> list[Placement]:
+def side_chain_placements(residue: int, residue_type: int, first_chi: int) -> list[AtomPlacement]:
     """The atoms beyond Cβ, with torsions from `first_chi`. Their geometry must be measured.
 
     A proline's ring is rigid.
@@ -95,7 +96,7 @@ def side_chain_placements(residue: int, residue_type: int, first_chi: int) -> li
         b = PARENTS[residue_type, c]
         torsion = first_chi + pivots.index(c) if c in pivots else RIGID
         placements.append(
-            Placement(at + PARENTS[residue_type, b], at + b, at + c, at + slot, torsion)
+            AtomPlacement(at + PARENTS[residue_type, b], at + b, at + c, at + slot, torsion)
         )
     return placements
 
@@ -108,8 +109,8 @@ class TorsionTree:
     (conformations or 1, atoms).
     """
 
-    def __init__(self, placements: Sequence[Placement], torsions: int) -> None:
-        table = np.array(placements, float).reshape(-1, len(Placement._fields))
+    def __init__(self, placements: Sequence[AtomPlacement], torsions: int) -> None:
+        table = np.array(placements, float).reshape(-1, len(AtomPlacement._fields))
         self.atoms, self.torsions = table[:, :5].astype(np.int64), torsions
         bond, angle, offset = table[:, 5:].T
         across = bond * np.sin(angle)
@@ -178,7 +179,9 @@ def riders(bonds: Array, known: Array) -> TorsionTree:
     for new in np.flatnonzero(~known).tolist():
         c = partners[new][0]
         b, *others = partners[c]
-        placements.append(Placement([*others, *(a for a in partners[b] if a != c)][0], b, c, new))
+        placements.append(
+            AtomPlacement([*others, *(a for a in partners[b] if a != c)][0], b, c, new)
+        )
     return TorsionTree(placements, 0)
 
 

@@ -13,7 +13,6 @@ from .restraints import AGGRESSIVE, CONSERVATIVE, RestraintSet
 @dataclass(frozen=True)
 class LoopEffort:
     runs: int  # independent searches from nothing
-    guided: int  # more of those, which the estogram draws, if there is a start
     sampling: Sampling
     finalists: int  # models that the engine relaxes and the network scores
     schedule: Schedule
@@ -45,15 +44,15 @@ class Effort:
 
 EFFORTS = {
     "quick": Effort(
-        LoopEffort(3, 2, Sampling(800, 24, 1, 16), 8, Schedule(4, 18, repack=False)),
+        LoopEffort(4, Sampling(800, 24, 1, 16), 8, Schedule(4, 18, repack=False)),
         ChainEffort(2, 2, Sampling(400, 12), 2, Schedule(8, 30, 15)),
     ),
     "thorough": Effort(
-        LoopEffort(6, 3, Sampling(2500, 64, 5, 32), 16, Schedule(5, 30, repack=False), (-1, 1)),
+        LoopEffort(6, Sampling(2000, 48, 4, 32), 10, Schedule(4, 22, repack=False), (-1, 1)),
         ChainEffort(4, 2, Sampling(400, 12), 3, Schedule(10, 20, 65), rounds=5),
     ),
     "paper": Effort(
-        LoopEffort(60, 20, Sampling(5000, 128, 12, 48, 12), 60, Schedule(10, 60, repack=False),
+        LoopEffort(60, Sampling(5000, 128, 12, 48, 12), 60, Schedule(10, 60, repack=False),
                    (-2, -1, 1, 2)),
         ChainEffort(
             20, 2000, Sampling(1000, 24), 6, Schedule(20, 60, 120), rounds=50, pool=50, parents=10,

@@ -27,7 +27,7 @@ POOR_FIT = 0.2  # below the median residue's correlation with the map
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class RefinementPlan:
     """`selected` is over the draft's residues, whose empty ones are all to be built.
 
     `whole` are the indices of chains to refine whole. `regions` are left for the user to choose.
@@ -42,7 +42,7 @@ class Plan:
 
 def plan_unselected(
     protein: Protein, scores: Prediction, guide: Prediction | None, density: Density | None
-) -> Plan:
+) -> RefinementPlan:
     """Poor chains whole, and the doubtful regions of the others.
 
     An experimental structure is never taken whole, and without its map is not moved at all.
@@ -64,19 +64,19 @@ def plan_unselected(
     if protein.environment.experimental and density is None:
         stretches = runs(doubtful, draft.joined[1:])
         regions = tuple(selection_text(protein.residues, run) for run in stretches)
-        return Plan(draft, np.zeros_like(doubtful), regions=regions)
+        return RefinementPlan(draft, np.zeros_like(doubtful), regions=regions)
     whole = []
     for index, span in enumerate(scores.chain_slices):
         poor = lddt[span].mean() < SOUND_MEAN or np.median(lddt[span]) < SOUND_MEDIAN
         if poor and not protein.environment.experimental:
             whole.append(index)
             doubtful[span] = False
-    return Plan(draft, doubtful, tuple(whole))
+    return RefinementPlan(draft, doubtful, tuple(whole))
 
 
 def plan_selected(
     protein: Protein, selection: str | ArrayLike, sequences: Sequences | None
-) -> Plan:
+) -> RefinementPlan:
     """The selection, with the gaps that it names or crosses, and the absent ends that it names."""
     gaps = find_gaps(protein, sequences, ends=True)
     every = Draft.of(protein, [gap for gap in gaps if gap.sequence])
@@ -108,7 +108,7 @@ def plan_selected(
     draft = Draft.of(protein, wanted)
     chosen = ~draft.present
     chosen[draft.present] = selected
-    return Plan(draft, chosen, notes=notes)
+    return RefinementPlan(draft, chosen, notes=notes)
 
 
 def _named(text: str, every: Draft, gaps: tuple[Gap, ...]) -> Mask:

@@ -18,7 +18,7 @@ from ..validation.correlation import density_fit
 from .decision import Candidate, Decision
 from .draft import Draft
 from .loops.choice import alpha_rmsd
-from .plan import Plan
+from .plan import RefinementPlan
 from .result import Alternative, Refinement, Verdict
 from .source import Source
 from .steps import Steps
@@ -26,7 +26,9 @@ from .summary import describe_candidate, listed, place, summarise
 from .surroundings import Mask
 
 
-def report(source: Source, plan: Plan, steps: Steps, before: Prediction, count: int) -> Refinement:
+def report(
+    source: Source, plan: RefinementPlan, steps: Steps, before: Prediction, count: int
+) -> Refinement:
     """Return the result, with up to `count` alternatives: each stretch's best, then its next."""
     draft, decisions, judges = steps.draft, steps.decisions, steps.judges
     improved = any(decision.chosen is not None for decision in decisions)

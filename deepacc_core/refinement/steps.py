@@ -20,7 +20,7 @@ from .efforts import Effort, LoopEffort
 from .judges import Judges
 from .loops.choice import CLEAR_FIT_GAIN, GAIN_MARGIN, RELIABLE_LDDT, alpha_rmsd, decide
 from .loops.ensemble import make_ensemble
-from .plan import Plan
+from .plan import RefinementPlan
 from .result import Verdict
 from .search.context import Context
 from .search.evolution import Evolution
@@ -43,7 +43,7 @@ class Steps:
     guide: Prediction | None
     decisions: list[Decision] = field(default_factory=list)
 
-    def carry_out(self, plan: Plan, progress: Progress) -> None:
+    def carry_out(self, plan: RefinementPlan, progress: Progress) -> None:
         draft, absent = self.draft, ~self.draft.present
         # What is selected beside a gap moves as its hinge.
         bonded = np.append(draft.joined, True)
@@ -148,7 +148,7 @@ class Steps:
                 runs(wanted & whole.rebuildable, whole.bonded[1:-1]), key=len, default=range(0)
             )
             if 2 * abs(shift) + 2 < len(window) <= LONGEST_SHIFTED and whole.can_rebuild(window):
-                effort = replace(self.effort.loop, runs=0, guided=0)
+                effort = replace(self.effort.loop, runs=0)
                 self._loop(self._site(index, window), window, effort, [shift], progress)
 
     def _evolve(self, site: Site, progress: Progress) -> None:

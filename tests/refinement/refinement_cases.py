@@ -18,7 +18,7 @@ from deepacc_core.refinement.source import Source
 from deepacc_core.structure import read_atoms
 
 TINY = Effort(
-    LoopEffort(2, 0, Sampling(300, 6), 3, Schedule(4, 14, repack=False)),
+    LoopEffort(2, Sampling(300, 6), 3, Schedule(4, 14, repack=False)),
     ChainEffort(1, 1, Sampling(100, 2), 1, Schedule(6, 20, 4)),
 )
 

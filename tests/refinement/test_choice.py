@@ -7,7 +7,7 @@ from refinement_cases import hairpin, site_of
 from deepacc_core.amino_acids import CA
 from deepacc_core.refinement import Verdict
 from deepacc_core.refinement.loops.choice import decide
-from deepacc_core.refinement.loops.ensemble import Ensemble
+from deepacc_core.refinement.loops.ensemble import LoopEnsemble
 
 WINDOW = range(6, 10)
 
@@ -21,7 +21,7 @@ def decision(lddt=(0.5, 0.9), agreement=(0.5, 0.9), fits=(np.nan, np.nan), energ
     def rows(pair, last):
         return np.array([pair[0], *pair, last], float)
 
-    ensemble = Ensemble(
+    ensemble = LoopEnsemble(
         has_start=True,
         xyz=xyz,
         sound=np.array([True, True, sound, True]),
@@ -29,7 +29,6 @@ def decision(lddt=(0.5, 0.9), agreement=(0.5, 0.9), fits=(np.nan, np.nan), energ
         sampled_energies=rows((np.nan, energy), 10),
         lddt=np.repeat(rows(lddt, 0.3)[:, None], 4, 1),
         agreement=np.repeat(rows(agreement, 0.3)[:, None], 4, 1),
-        expected=rows((0.5, 0.5), 0.3),
         likeness=rows((1, 0.6), 0.4),
         fits=rows(fits, fits[0] / 2),
         shifts=np.zeros(4, int),

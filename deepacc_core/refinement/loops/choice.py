@@ -14,13 +14,13 @@ from ..decision import Candidate, Decision
 from ..faults import find_faults
 from ..result import Verdict
 from ..site import Site
-from .ensemble import Ensemble
+from .ensemble import LoopEnsemble
 
 # The weights of the evidence in `gains_over_start` and `gap_merits`.
-REPLACING = np.array([-0.2, 0.3, 0.25, 0.2, 0.4, 0.3, -0.5])
-BUILDING = np.array([0.3, 0.05, 0.4, 0.05])
+REPLACING = np.array([-0.157, 0.158, -0.069, 0.207, 0.55])
+BUILDING = np.array([0.2, 0.3, 0.0, 0.2])
 FIT_WEIGHT = 2.0  # lDDT for each unit of correlation with a map
-LEAST_GAIN = 0.02  # expected, for which a backbone is replaced
+LEAST_GAIN = 0.05  # expected, for which a backbone is replaced
 CLEAR_FIT_GAIN = 0.02  # from here the map outweighs the network
 CLEAR_RELIEF = 6.0  # of Rosetta's energy, for which a peptide is flipped or a side chain turned
 RELIABLE_LDDT, GOOD_FIT = 0.75, 0.7
@@ -29,65 +29,52 @@ OTHER_ANSWER = 2.0  # Å that some backbone atom differs by
 AGREEMENT_MARGIN, GAIN_MARGIN = 0.1, 0.05  # of lDDT, allowed over what the evidence bears out
 
 
-def _relief(ensemble: Ensemble) -> Array:
+def _relief(ensemble: LoopEnsemble) -> Array:
     """Each model's energy for each residue, compressed, and the higher the better."""
     return -np.arcsinh((ensemble.energies - ensemble.energies.min()) / ensemble.lddt.shape[1])
 
 
-def gains_over_start(ensemble: Ensemble, weights: Array = REPLACING) -> Array:
+def gains_over_start(ensemble: LoopEnsemble, weights: Array = REPLACING) -> Array:
     """Return each model's expected gain in true lDDT.
 
     A model can gain or lose only as much as it differs from the start; the evidence says which.
     """
-    scores, agreement, change = (
-        ensemble.lddt.mean(1),
-        ensemble.agreement.mean(1),
-        1 - ensemble.likeness,
-    )
-    relief, ones = _relief(ensemble), np.ones(len(change))
-    evidence = (
-        ones,
-        scores - scores[0],
-        relief - relief[0],
-        (agreement - agreement[0]) / (change + 0.05),
-        (ensemble.expected - ensemble.expected[0]) / (change + 0.05),
-        agreement - 0.7,
-        ones * (scores[0] - 0.6),
-    )
-    return change * np.tanh(weights @ evidence)
+    relief, scores, agreement = _relief(ensemble), ensemble.lddt.mean(1), ensemble.agreement.mean(1)
+    evidence = np.ones(len(relief)), relief - relief[0], relief, scores - 0.7, agreement - 0.7
+    return (1 - ensemble.likeness) * np.tanh(weights @ evidence)
 
 
-def gap_merits(ensemble: Ensemble, weights: Array = BUILDING) -> Array:
-    """Return each model's expected true lDDT, up to a constant."""
+def gap_merits(ensemble: LoopEnsemble, weights: Array = BUILDING) -> Array:
+    """Return a number for each model: the higher, the likelier it is to be the nearest the truth."""
     sampled = -ensemble.sampled_energies / ensemble.lddt.shape[1]
     return weights @ (ensemble.lddt.mean(1), _relief(ensemble), ensemble.agreement.mean(1), sampled)
 
 
-def merits(ensemble: Ensemble) -> Array:
+def merits(ensemble: LoopEnsemble) -> Array:
     """Return what the evidence, and any map, says for each model, in units of lDDT."""
     found = gains_over_start(ensemble) if ensemble.has_start else gap_merits(ensemble)
     return found + FIT_WEIGHT * np.nan_to_num(ensemble.fits - ensemble.fits[0])
 
 
-def _allowed(ensemble: Ensemble) -> Array:
+def _allowed(ensemble: LoopEnsemble) -> Array:
     """No new faults; no worse a fit; and no lower a score, unless the fit is clearly better."""
     scores, fits = ensemble.lddt.mean(1), np.nan_to_num(ensemble.fits - ensemble.fits[0])
     return ensemble.sound & (fits >= 0) & ((scores >= scores[0]) | (fits >= CLEAR_FIT_GAIN))
 
 
-def best_row(ensemble: Ensemble, found: Array) -> int:
+def best_row(ensemble: LoopEnsemble, found: Array) -> int:
     """Return the model with the highest merit in `found`; or 0, the start, if none is clear."""
     if not ensemble.has_start:  # a flawed loop, called uncertain, beats a hole
         return int(np.argmax(found + ensemble.sound))
     return int(np.argmax(np.where(_allowed(ensemble), found, 0) * (found >= LEAST_GAIN)))
 
 
-def confidence(ensemble: Ensemble, row: int) -> Array:
+def confidence(ensemble: LoopEnsemble, row: int) -> Array:
     """Return a model's predicted lDDT (window), capped by what the other evidence bears out."""
     return np.minimum(ensemble.lddt[row], _ceiling(ensemble, row))
 
 
-def _ceiling(ensemble: Ensemble, row: int) -> Array:
+def _ceiling(ensemble: LoopEnsemble, row: int) -> Array:
     """The network overrates what it was used to choose. A map that a model fits settles it."""
     if ensemble.fits[row] >= GOOD_FIT or row < ensemble.has_start:
         return np.ones(ensemble.lddt.shape[1])
@@ -102,7 +89,7 @@ def alpha_rmsd(first: Array, second: Array) -> Array:
     return np.sqrt(np.square(first - second).sum(-1).mean(-1))
 
 
-def decide(site: Site, window: range, ensemble: Ensemble) -> Decision:
+def decide(site: Site, window: range, ensemble: LoopEnsemble) -> Decision:
     """Keep the start's backbone unless a model is expected to be clearly better."""
     alphas, winners, found = ensemble.xyz[:, window, CA], ensemble.winners, merits(ensemble)
     movements = alpha_rmsd(alphas, alphas[0]) * ensemble.has_start
@@ -148,12 +135,12 @@ def decide(site: Site, window: range, ensemble: Ensemble) -> Decision:
     )
 
 
-def _is_trusted(ensemble: Ensemble, row: int) -> bool:
+def _is_trusted(ensemble: LoopEnsemble, row: int) -> bool:
     fits = np.isnan(ensemble.fits[row]) or ensemble.fits[row] >= GOOD_FIT
     return bool(fits and confidence(ensemble, row).mean() >= RELIABLE_LDDT)
 
 
-def _repair(site: Site, ensemble: Ensemble, movements: Array) -> int:
+def _repair(site: Site, ensemble: LoopEnsemble, movements: Array) -> int:
     """The model in the start's place with the lowest energy, if it mends something; else 0.
 
     That is a bad bond, a clash, missing atoms, or strain that minimising alone does not relieve.

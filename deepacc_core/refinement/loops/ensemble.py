@@ -22,10 +22,9 @@ from ..faults import find_faults
 from ..judges import Judges
 from ..restraints import AGGRESSIVE, make_restraints
 from ..site import Site
-from .expectation import Expectation
 from .finalists import relax_finalists, tidied_start
 from .loop import Loop
-from .sampling import DISTINCT_RESULTS, Sample, Sampling, distinct_best, sample_loop
+from .sampling import DISTINCT_RESULTS, LoopSample, Sampling, distinct_best, sample_loop
 
 KEPT_OF_A_RUN = 5
 SAMPLE_TEMPERATURE = 8.0  # at which a search's models count toward agreement
@@ -33,12 +32,7 @@ RANK_PENALTY = 2.0
 NEARBY = Sampling(halves=0, relaxed=3, generations=1, children=16)
 
 
-class _Search(NamedTuple):
-    shift: int | None = None  # of the start's register; None to begin from nothing
-    guided: bool = False  # by what the estogram expects
-
-
-class Ensemble(NamedTuple):
+class LoopEnsemble(NamedTuple):
     """The finalists (n) of one window, and the searches (r) that began from nothing.
 
     If the window had a conformation, row 0 is that as it was, with the energy that it has once
@@ -51,7 +45,6 @@ class Ensemble(NamedTuple):
     energies: Array  # Rosetta's
     sampled_energies: Array  # the search's own; NaN for the start
     lddt: Array  # (n, window), predicted
-    expected: Array  # mean lDDT, by the start's estogram; 0 with no start
     agreement: Array  # (n, window): lDDT against the searches that it did not come from
     likeness: Array  # lDDT against the start
     fits: Array  # correlation with the map; NaN with none
@@ -67,7 +60,7 @@ def make_ensemble(
     judges: Judges,
     tasks: Tasks,
     progress: Progress,
-) -> Ensemble | None:
+) -> LoopEnsemble | None:
     """Search from nothing, near the start, and with its register shifted. None if none closes."""
     inside = np.isin(np.arange(len(site.xyz)), window)
     has_start = not np.isnan(site.xyz[window, CA]).any()
@@ -75,24 +68,21 @@ def make_ensemble(
     if judges.restraints and site.draft.present.all():
         prediction = judges.chain_prediction(site, site.xyz)
         restraints = make_restraints(site.xyz, prediction, AGGRESSIVE, inside, inside, splines=True)
-    expectation = judges.expectation(site, window) if has_start else None
-    plans = [_Search()] * effort.runs
-    if has_start:
-        plans += [_Search(guided=True)] * effort.guided + [_Search(0, guided=True)]
-        plans += [_Search(shift) for shift in dict.fromkeys(shifts)]
+    plans: list[int | None] = [None] * effort.runs
+    plans += list(dict.fromkeys([0, *shifts])) if has_start else []
     finished = iter(range(1, len(plans) + 1))
 
-    def report(_: Sample | None) -> None:
+    def report(_: LoopSample | None) -> None:
         done = next(finished)
         progress(
             0.7 * done / len(plans), f"Building the loop: {done} of {len(plans)} searches done"
         )
 
     progress(0.0, "Building the loop")
-    search = partial(_search, site, window, effort.sampling, restraints, expectation)
-    samples: list[Sample] = tasks.run(search, plans, Sample, report)
+    search = partial(_search, site, window, effort.sampling, restraints)
+    samples: list[LoopSample] = tasks.run(search, plans, LoopSample, report)
     runs = np.repeat(np.arange(len(plans)), [len(sample.energies) for sample in samples])
-    every = Sample(*map(np.concatenate, zip(*samples, strict=True)))
+    every = LoopSample(*map(np.concatenate, zip(*samples, strict=True)))
     rows = _finalists(every, runs, window, effort.finalists)
     starts = every.xyz[rows]
     if has_start:
@@ -114,18 +104,17 @@ def make_ensemble(
 
     allowed = find_faults(site, site.xyz)
     independent = [sample for sample in samples[: effort.runs] if len(sample.energies)]
-    return Ensemble(
+    return LoopEnsemble(
         has_start=has_start,
         xyz=xyz,
         sound=np.array([not find_faults(site, one).worse_than(allowed) for one in xyz]),
         energies=np.array([one.energy for one in relaxed[:has_start] + relaxed]),
         sampled_energies=of_finalists(every.energies, np.nan),
         lddt=np.array([judges.scores(site, one, inside) for one in xyz]),
-        expected=np.zeros(len(xyz)) if expectation is None else expectation.lddt(xyz),
         agreement=_agreement(xyz, of_finalists(runs, -1), samples[: effort.runs], window),
         likeness=window_lddt(xyz, xyz[:1], window).mean((1, 2)),
         fits=np.array([judges.fit(site, one, inside) for one in xyz], float),
-        shifts=of_finalists(np.array([plan.shift or 0 for plan in plans])[runs], 0).astype(int),
+        shifts=of_finalists(np.array([shift or 0 for shift in plans])[runs], 0).astype(int),
         winners=np.array([one.xyz[0, window, CA] for one in independent]).reshape(
             -1, len(window), 3
         ),
@@ -137,19 +126,19 @@ def _search(
     window: range,
     sampling: Sampling,
     restraints: Restraints,
-    expectation: Expectation | None,
-    plan: _Search,
+    shift: int | None,
     random: np.random.Generator,
-) -> Sample:
-    loop = Loop(site, site.xyz, window, restraints, expectation if plan.guided else None)
-    if plan.shift is None:
+) -> LoopSample:
+    """From nothing if `shift` is None; otherwise from the start, with its register shifted so."""
+    loop = Loop(site, site.xyz, window, restraints)
+    if shift is None:
         return sample_loop(loop, sampling, KEPT_OF_A_RUN, random)
-    nearby = NEARBY._replace(generations=sampling.generations + (not plan.shift))
-    nearby = nearby._replace(relaxed=NEARBY.children) if plan.shift else nearby
-    return sample_loop(loop, nearby, KEPT_OF_A_RUN, random, site.xyz, plan.shift)
+    relaxed = NEARBY.children if shift else NEARBY.relaxed
+    nearby = NEARBY._replace(relaxed=relaxed, generations=sampling.generations)
+    return sample_loop(loop, nearby, KEPT_OF_A_RUN, random, site.xyz, shift)
 
 
-def _finalists(every: Sample, runs: Array, window: range, count: int) -> Array:
+def _finalists(every: LoopSample, runs: Array, window: range, count: int) -> Array:
     """The rows of each search's best, and then of the distinct ones that come nearest to theirs."""
     ranks = np.arange(len(runs)) - runs.searchsorted(runs)
     behind = every.energies - every.energies[runs.searchsorted(runs)]
@@ -169,7 +158,7 @@ def window_lddt(models: Array, references: Array, window: range) -> Array:
     return (kept_share(own[:, None] - theirs) * near).sum(-1) / np.maximum(near.sum(-1), 1)
 
 
-def _agreement(xyz: Array, origins: Array, samples: Sequence[Sample], window: range) -> Array:
+def _agreement(xyz: Array, origins: Array, samples: Sequence[LoopSample], window: range) -> Array:
     total, votes = np.zeros((len(xyz), len(window))), np.zeros((len(xyz), 1))
     for run, sample in enumerate(samples):
         if len(sample.energies):

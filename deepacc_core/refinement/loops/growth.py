@@ -15,7 +15,7 @@ from ...mechanics.chemistry import ABSENT, SLOTS, AtomTypes
 from ...mechanics.kernels import Array
 from ...mechanics.potentials import atom_energies
 from ...mechanics.statistics import RAMACHANDRAN_BINS, torsion_bins
-from ...mechanics.torsion_tree import OMEGA, PHI, PSI, Placement, TorsionTree
+from ...mechanics.torsion_tree import OMEGA, PHI, PSI, AtomPlacement, TorsionTree
 from ...molecule.geometry import angle, dihedral, length
 from ..tables import tables
 from .loop import Loop
@@ -101,14 +101,14 @@ def _grow_half(
 
 
 def _extend(
-    loop: Loop, placements: list[Placement], halves: _Halves, parents: Array, torsions: Array
+    loop: Loop, placements: list[AtomPlacement], halves: _Halves, parents: Array, torsions: Array
 ) -> _Halves:
     """Place one residue's atoms on each parent, in an array that holds little else."""
     atoms = np.unique([one[:4] for one in placements])
     old = np.isin(atoms, halves.atoms)
     x = np.zeros((len(parents), len(atoms), 3))
     x[:, old] = halves.tips[:, halves.atoms.searchsorted(atoms[old])][parents]
-    local = [Placement._make((*atoms.searchsorted(one[:4]), *one[4:])) for one in placements]
+    local = [AtomPlacement._make((*atoms.searchsorted(one[:4]), *one[4:])) for one in placements]
     TorsionTree(local, torsions.shape[1]).build(x, torsions)
     kinds, bonded_to, residues = (column[atoms] for column in loop.atoms)
     bonded_to = np.minimum(atoms.searchsorted(bonded_to), len(atoms) - 1)

@@ -32,7 +32,7 @@ from ...mechanics.torsion_tree import (
     OMEGA,
     PHI,
     PSI,
-    Placement,
+    AtomPlacement,
     TorsionTree,
     backbone_placements,
 )
@@ -41,7 +41,6 @@ from ...molecule.protein import beta_carbons
 from ..site import Site
 from ..surroundings import Mask, atoms_of, chain_atoms, loose_atoms, nearest_distances
 from ..tables import force_field, tables
-from .expectation import Expectation
 from .torsion_model import TorsionModel
 
 COARSE_TOLERANCE = 0.5  # Å
@@ -49,7 +48,6 @@ COARSE_CLOSURE = 3.0  # energy per Å² that holds the two halves together
 TORSION_STIFFNESS, ANCHOR_STIFFNESS, OMEGA_STIFFNESS = 2.0, 30.0, 70.0
 RAMACHANDRAN_WEIGHT, SURPRISE_WEIGHT = 0.5, 0.5
 BURIED = 17  # Cβ atoms within 10 Å, the loop's apart, from which a side chain has nowhere to go
-EXPECTATION_WEIGHT = 25.0  # energy for each residue's unit of expected lDDT
 BATCH = 32
 _PROLINE_CD = ATOM_NAMES["P"].index("CD")
 _BEADS = dict.fromkeys("CFILMVWY", APOLAR_BEAD) | dict.fromkeys("AGP", ABSENT)
@@ -78,14 +76,9 @@ class Loop:
     """
 
     def __init__(
-        self,
-        site: Site,
-        xyz: Array,
-        window: range,
-        restraints: Restraints = NO_RESTRAINTS,
-        expectation: Expectation | None = None,
+        self, site: Site, xyz: Array, window: range, restraints: Restraints = NO_RESTRAINTS
     ) -> None:
-        self.site, self.window, self.expectation = site, window, expectation
+        self.site, self.window = site, window
         self.xyz = xyz = xyz.copy()
         xyz[window] = np.nan
         self.before, self.after = map(site.has_bond_before, (window.start, window.stop))
@@ -156,7 +149,7 @@ class Loop:
         fixed = self.firm.joined(loose_atoms(beads, bead_kinds))
         self.potentials = self.site.potentials(self.anchors, self.reach, COARSE_TOLERANCE, fixed)
 
-    def step(self, residue: int, forward: bool, coarse: bool = True) -> list[Placement]:
+    def step(self, residue: int, forward: bool, coarse: bool = True) -> list[AtomPlacement]:
         """What one residue's torsions place. A coarse proline has its Cδ in place of a hydrogen."""
         torsions = [PHI, PSI, OMEGA] if forward else [PSI, PHI, OMEGA]
         anchor = residue == (0 if forward else len(self.span) - 1)
@@ -170,7 +163,7 @@ class Loop:
                 placements.append(one)
         return placements
 
-    def placements(self, coarse: bool) -> list[Placement]:
+    def placements(self, coarse: bool) -> list[AtomPlacement]:
         """The whole backbone: the forward half, its ghost, and the backward half."""
         size, cut = len(self.span), (self.pivot + 1) * SLOTS
         forward = [one for i in range(self.pivot + 1) for one in self.step(i, True, coarse)]
@@ -182,7 +175,7 @@ class Loop:
             for one in [*forward, *backbone_placements(self.pivot + 1, True, [PHI])]:
                 if one.new - cut in (N, CA, C):
                     atoms = (at if at < cut else at - cut + size * SLOTS for at in one[:4])
-                    ghost.append(Placement._make((*atoms, *one[4:])))
+                    ghost.append(AtomPlacement._make((*atoms, *one[4:])))
         forward = [one for one in forward if one.new < cut]
         return [*forward, *ghost, *(one for one in backward if one.new >= cut)]
 
@@ -202,19 +195,15 @@ class Loop:
     def chain_terms(
         self, types: Array, atoms: AtomTypes, active: Array, tolerance: float, coarse: bool
     ) -> list[Term]:
-        """The energy among the residues that move, the loop's first; and the estogram's."""
+        """The energy among the residues that move, the loop's first; and the restraints."""
         joined = np.arange(len(types)) < len(self.span) - 1
         inner = np.arange(len(self.span))[self.inner]
         betas = inner * SLOTS + np.where(ATOM_KINDS[self.types[inner], CB] == ABSENT, CA, CB)
         points = np.nan_to_num(beta_carbons(self.xyz))
-        terms = [
+        return [
             Contacts(types, atoms, joined, force_field(tolerance), active),
             *restraint_terms(self.restraints, points, self.span[inner], betas, coarse),
         ]
-        if self.expectation is not None:
-            weight = EXPECTATION_WEIGHT * len(inner)
-            terms.append(self.expectation.term(self.span[inner], betas, weight))
-        return terms
 
     def torsion_terms(self, torsions: Array, stiffness: Array | None = None) -> list[Term]:
         """Springs to these torsions, but to flat peptides and the anchors'; and Ramachandran's."""

@@ -30,7 +30,7 @@ class Sampling(NamedTuple):
     parents: int = 8
 
 
-class Sample(NamedTuple):
+class LoopSample(NamedTuple):
     """A search's distinct best models (n, L, 14, 3), best first, and their energies."""
 
     xyz: Array
@@ -65,7 +65,7 @@ def sample_loop(
     random: np.random.Generator,
     template: Array | None = None,
     shift: int = 0,
-) -> Sample:
+) -> LoopSample:
     """Return up to `count` models; none if the anchors cannot be joined.
 
     They are grown from nothing, or else follow the chain `template` (L, 14, 3) with its register
@@ -93,6 +93,6 @@ def sample_loop(
             break
         torsions = offspring(loop, parents, 3 * sampling.children, random)
     if models is None:
-        return Sample(np.zeros((0, *loop.xyz.shape)), np.zeros(0))
+        return LoopSample(np.zeros((0, *loop.xyz.shape)), np.zeros(0))
     best: Models = models.take(_best(loop, models.backbones, count, DISTINCT_RESULTS))
-    return Sample(engine.chains(best), best.backbones.energies)
+    return LoopSample(engine.chains(best), best.backbones.energies)

@@ -9,7 +9,7 @@ import numpy as np
 from ...amino_acids import ATOM_NAMES, ATOM_SLOTS, N, type_indices
 from ...mechanics import chemistry as kind
 from ...mechanics.kernels import Array
-from ...mechanics.torsion_tree import RIGID, Placement, TorsionTree
+from ...mechanics.torsion_tree import RIGID, AtomPlacement, TorsionTree
 from ...molecule.geometry import angle, dihedral
 
 TETRAHEDRAL, THIRD = math.radians(109.5), math.radians(120)
@@ -32,7 +32,7 @@ def residue_hydrogens(
     if previous_carbon is not None:
         x[_PREVIOUS] = previous_carbon
         partners[N].append(_PREVIOUS)
-    names, placements = [], list[Placement]()
+    names, placements = [], list[AtomPlacement]()
     for c, name in enumerate(ATOM_NAMES[code]):
         made = 3 if code + name == "HNE2" else _BONDS_MADE.get(kind.ATOM_KINDS[residue_type, c], 0)
         made += c == N and previous_carbon is None
@@ -53,7 +53,9 @@ def residue_hydrogens(
         numbers = [""] if count == 1 else "23" if others else "123"
         for number, offset in zip(numbers, offsets[:count], strict=False):
             new = _PREVIOUS + 1 + len(names)
-            placements.append(Placement(a, b, c, new, RIGID, _LENGTHS[name[0]], opening, offset))
+            placements.append(
+                AtomPlacement(a, b, c, new, RIGID, _LENGTHS[name[0]], opening, offset)
+            )
             names.append(f"H{name[1:]}{number}")
     placed = TorsionTree(placements, 0).build(x[None], np.zeros((1, 0)))[0]
     return dict(zip(names, placed[_PREVIOUS + 1 :], strict=False))
