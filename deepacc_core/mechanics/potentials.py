@@ -160,14 +160,25 @@ def _in_cells(
 
 
 def grid_potential(values: Array, origin: Array, steps: Array, weights: Array) -> Potential:
-    """Each atom's energy is its kind's weight times the grid's trilinear value, 0 outside.
+    """Each atom's energy is its kind's weight times the grid's tricubic value, 0 outside.
 
-    `values[i, j, k]` lies at `origin + (i, j, k) @ steps`.
+    `values[i, j, k]` lies at `origin + (i, j, k) @ steps`. Trilinear values would draw atoms to the
+    grid's points.
     """
     values = np.ascontiguousarray(values, np.float32)
     frame = np.vstack([np.linalg.inv(steps).T, origin])
     return lambda x, gradient, atoms, active: _on_grid(
         x, gradient, atoms.kinds, active, values, frame, weights
+    )
+
+
+@compiled
+def _cubic(t: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """Catmull-Rom weights of the four points around a fraction t of a step, and their slopes."""
+    s = 1 - t
+    return (
+        (-t * s * s / 2, 1 + t * t * (1.5 * t - 2.5), 1 + s * s * (1.5 * s - 2.5), -s * t * t / 2),
+        (s * (3 * t - 1) / 2, t * (4.5 * t - 5), s * (5 - 4.5 * s), t * (1 - 3 * s) / 2),
     )
 
 
@@ -185,19 +196,21 @@ def _on_grid(
             at = combined(1.0, point(x, atom), -1.0, point(frame, 3))
             u, v, w = dot(at, point(frame, 0)), dot(at, point(frame, 1)), dot(at, point(frame, 2))
             i, j, k = int(u), int(v), int(w)
-            if min(u, v, w) < 0 or min(grid.shape[0] - i, grid.shape[1] - j, grid.shape[2] - k) < 2:
+            if min(u, v, w) < 1 or min(grid.shape[0] - i, grid.shape[1] - j, grid.shape[2] - k) < 3:
                 continue
-            u, v, w = u - i, v - j, w - k
+            (share_u, rise_u), (share_v, rise_v) = _cubic(u - i), _cubic(v - j)
+            share_w, rise_w = _cubic(w - k)
             value = by_u = by_v = by_w = 0.0
-            for a in range(2):
-                for b in range(2):
-                    share_u, share_v = u if a else 1 - u, v if b else 1 - v
-                    rise = grid[i + a, j + b, k + 1] - grid[i + a, j + b, k]
-                    edge = grid[i + a, j + b, k] + w * rise
-                    value += share_u * share_v * edge
-                    by_u += (2 * a - 1) * share_v * edge
-                    by_v += (2 * b - 1) * share_u * edge
-                    by_w += share_u * share_v * rise
+            for a in range(4):
+                for b in range(4):
+                    level = rise = 0.0
+                    for c in range(4):
+                        level += share_w[c] * grid[i + a - 1, j + b - 1, k + c - 1]
+                        rise += rise_w[c] * grid[i + a - 1, j + b - 1, k + c - 1]
+                    value += share_u[a] * share_v[b] * level
+                    by_u += rise_u[a] * share_v[b] * level
+                    by_v += share_u[a] * rise_v[b] * level
+                    by_w += share_u[a] * share_v[b] * rise
             weight = weights[kinds[atom]]
             energies[row, atom] = weight * value
             slope = combined(by_u, point(frame, 0), by_v, point(frame, 1))

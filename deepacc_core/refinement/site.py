@@ -105,7 +105,7 @@ class Site:
         fixed = fixed.take(np.isfinite(nearest_distances(fixed.xyz, near, reach + TOUCHING)))
         found = [CellList(fixed).potential(force_field(tolerance))] if len(fixed.xyz) else []
         if self.draft.density is not None:
-            found.append(density_potential(self.draft.density, near, reach, 0.45 + tolerance))
+            found.append(density_potential(self.draft.density, near, reach, tolerance))
         return found
 
     def wet(self) -> Site:
