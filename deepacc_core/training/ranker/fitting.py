@@ -63,7 +63,7 @@ def fit_ranker(
 ) -> tuple[Ranker, list[tuple[PoolExample, Floats]]]:
     """The ranker; and each example's scores from the first-stage network that did not see it."""
     examples = examples_with(examples, groups)
-    if "pool" not in groups and INTERFACE_GROUPS[0] not in groups:
+    if set(groups) <= {*BASE, "energy"}:
         settings = replace(settings, hidden=0)  # in cross-validation, a hidden layer adds nothing
     folds = assign_folds(examples, settings.folds, settings.seed)
     features = {g: np.concatenate([example.groups[g] for example in examples]) for g in groups}
