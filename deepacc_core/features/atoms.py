@@ -31,7 +31,7 @@ from ..molecule.geometry import (
 )
 from ..molecule.neighbours import close_pairs, pairs_within
 from .atom_classes import CLASSES, PROTEIN_CLASSES
-from .columns import Arrays, columns, fade, looked_up, on_circle, totals
+from .columns import Arrays, Lookup, columns, fade, lookup, on_circle, totals
 from .graph import Graph
 from .inputs import NetworkInput
 
@@ -86,12 +86,15 @@ class HeavyAtoms:
         """Everything that is listed atom by atom, and the contacts along the graph's edges."""
         count, (size, degree) = len(self.points), self.graph.neighbours.shape
         self._histogram = np.zeros((count, CLASSES, len(SHELLS)), np.float32)
-        self._crowding = np.zeros((count, 3), np.float32)
-        contacts = np.zeros((size * degree, 8), np.float32)
+        self._crowding = np.zeros((3, count), np.float32)
+        # Edges count from 1, which leaves 0 for residues that are not neighbours.
+        keys = self.graph.neighbours + size * np.arange(size)[:, None]
+        edge_of = lookup(keys.ravel(), np.arange(1, size * degree + 1))
+        contacts = np.zeros((size * degree + 1, 8), np.float32)
         classes = PROTEIN_CLASSES[self.structure.types[self.residue], self.slot]
         for pairs in self._own_pairs():
             self._count(pairs, classes[pairs.second], classes[pairs.first])
-            contacts += self._contacts(pairs)
+            self._add_contacts(pairs, edge_of, contacts.ravel())
         foreign = self.structure.foreign
         # A metal's ligands, and an atom that is bonded to a sugar, are close but do not clash.
         apart = (foreign.kinds[self.foreign.second] != METAL) & (self.foreign.distance >= SHELLS[0])
@@ -99,7 +102,7 @@ class HeavyAtoms:
             pairs = _AtomPairs(*(column[apart] for column in self.foreign))
             self._count(pairs, foreign.classes[pairs.second])
 
-        histogram, crowding = self._histogram[..., :-1], self._crowding
+        histogram, crowding = self._histogram[..., :-1], self._crowding.T
         offset = self._local((self.points - self.structure.xyz[self.residue, CA]) / 3)
         return {
             "atom_kind": _KIND[self.structure.types[self.residue], self.slot],
@@ -113,7 +116,7 @@ class HeavyAtoms:
                 np.minimum(histogram.sum((1, 2)) / 12, 6) - 2,
             ),
             "atom_foreign": self._foreign_neighbours(),
-            "edge_atoms": np.log1p(contacts * 2).reshape(size, degree, -1),
+            "edge_atoms": np.log1p(contacts[1:] * 2).reshape(size, degree, -1),
         }
 
     def _local(self, vectors: Floats) -> Floats:
@@ -125,18 +128,18 @@ class HeavyAtoms:
 
         Given the first atoms' classes as well, add to the second atoms' too.
         """
-        histogram, shells = self._histogram, len(SHELLS)
-        place = np.interp(pairs.distance, SHELLS, np.arange(shells))
+        histogram, shells = self._histogram.ravel(), len(SHELLS)
+        place = np.interp(pairs.distance, SHELLS, np.arange(shells)).astype(np.float32)
         shell = np.minimum(place.astype(np.int64), shells - 2)
-        outer_share = place - shell
-        weight = fade(pairs.distance, 4.5, SHELLS[-1]) / (pairs.distance + 0.1)
-        pull = np.multiply(pairs.vector.T, weight, dtype=np.float64, order="C")
+        outer_share = place - shell.astype(np.float32)
+        weight = fade(pairs.distance, 4.5, float(SHELLS[-1])) / (pairs.distance + 0.1)
+        pull = np.multiply(pairs.vector.T, weight, dtype=np.float32, order="C")
         for atom, sign, partner in zip(pairs[:2], (1, -1), partner_classes, strict=False):
             cell = (atom * CLASSES + partner) * shells + shell
-            histogram += totals(cell, 1 - outer_share, *histogram.shape)
-            histogram[..., 1:] += totals(cell, outer_share, *histogram.shape)[..., :-1]
-            for axis, along in enumerate(pull):
-                self._crowding[:, axis] += sign * totals(atom, along, len(histogram))
+            np.add.at(histogram, cell, 1 - outer_share)
+            np.add.at(histogram, cell + 1, outer_share)
+            for total, along in zip(self._crowding, pull, strict=True):
+                np.add.at(total, atom, sign * along)
 
     def _foreign_neighbours(self) -> Floats:
         """Metals that an atom binds or is near; other foreign atoms that it overlaps or touches."""
@@ -153,22 +156,16 @@ class HeavyAtoms:
         ]
         return np.log1p(columns(*counts) * 2)
 
-    def _contacts(self, pairs: _AtomPairs) -> Floats:
-        """(edges, 8): clashes and polar bonds, then contacts, by side chain or backbone."""
-        size, degree = self.graph.neighbours.shape
-        # Edges count from 1, which leaves 0 for residues that are not neighbours.
-        keys = self.graph.neighbours + size * np.arange(size)[:, None]
-        edges = keys.ravel(), np.arange(1, size * degree + 1)
+    def _add_contacts(self, pairs: _AtomPairs, edge_of: Lookup, contacts: Floats) -> None:
+        """Each edge has 8: clashes and polar bonds, then contacts, by side chain or backbone."""
         close = pairs.distance < 5
         i, j, distance = pairs.first[close], pairs.second[close], pairs.distance[close]
-        own, other = np.r_[i, j], np.r_[j, i]
-        cell = 2 * self.in_side_chain[own] + self.in_side_chain[other]
-        cell += 4 * looked_up(*edges, self.residue[own] * size + self.residue[other])
-        counts = [
-            totals(cell, np.tile(fade(distance, *reach), 2), size * degree + 1, 4)[1:]
-            for reach in ((2.9, 3.5), (4, 5))
-        ]
-        return np.concatenate(counts, 1)
+        weights = [fade(distance, *reach).astype(np.float32) for reach in ((2.9, 3.5), (4, 5))]
+        for own, other in ((i, j), (j, i)):
+            edge = edge_of(self.residue[own] * self.graph.size + self.residue[other])
+            cell = 8 * edge + 2 * self.in_side_chain[own] + self.in_side_chain[other]
+            np.add.at(contacts, cell, weights[0])
+            np.add.at(contacts, cell + 4, weights[1])
 
     def conformations(self) -> Floats:
         """Per residue: side-chain torsions, missing atoms, and departures from ideal bonds."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..amino_acids import CA, C, N, O
 from ..molecule.geometry import Floats, backbone_torsions, dihedral, length, unit
-from .columns import columns, fade, looked_up, on_circle
+from .columns import columns, fade, lookup, on_circle
 from .graph import Graph
 
 _DISTANCE_KNOTS = np.array([3.5, 4.5, 5.5, 6.7, 8, 9.5, 11.5], np.float32)
@@ -130,10 +130,10 @@ def secondary_structure_features(graph: Graph) -> tuple[Floats, Floats]:
     place = np.arange(1, graph.size + 1) + np.r_[0, np.cumsum(~(graph.same_chain | graph.bonded))]
     i, j = np.repeat(place, graph.neighbours.shape[1]), place[graph.neighbours].ravel()
     made, stride = donated.ravel() > 0, place[-1] + 2
-    table = (i * stride + j)[made], donated.ravel()[made]
+    bond = lookup((i * stride + j)[made], donated.ravel()[made])
 
     def strength(donor: NDArray[np.int64], acceptor: NDArray[np.int64]) -> Floats:
-        return looked_up(*table, donor * stride + acceptor).reshape(donated.shape)
+        return bond(donor * stride + acceptor).reshape(donated.shape)
 
     def both(first: Floats, second: Floats) -> Floats:
         return 1 - fade(np.minimum(first, second), 0.15, 0.4)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from ..molecule.geometry import Floats
 
 Arrays = dict[str, NDArray[Any]]
+Lookup = Callable[[NDArray[np.integer]], NDArray[Any]]
 
 
 def fade(values: Floats, start: float, end: float) -> Floats:
@@ -26,12 +28,16 @@ def columns(*parts: NDArray[np.generic]) -> NDArray[np.float32]:
     return np.column_stack(parts).astype(np.float32, copy=False)
 
 
-def looked_up(keys: NDArray[np.integer], values: NDArray[Any], wanted: NDArray[np.integer]) -> Any:
-    """The value of each wanted key, and 0 for one that is not among the keys."""
+def lookup(keys: NDArray[np.integer], values: NDArray[Any]) -> Lookup:
+    """A function that gives each wanted key's value, and 0 for one that is not among the keys."""
     order = keys.argsort()
     keys, values = np.r_[keys[order], -1], np.append(values[order], values.dtype.type(0))
-    places = keys[:-1].searchsorted(wanted)
-    return values.take(places) * (keys.take(places) == wanted)
+
+    def find(wanted: NDArray[np.integer]) -> NDArray[Any]:
+        places = keys[:-1].searchsorted(wanted)
+        return values.take(places) * (keys.take(places) == wanted)
+
+    return find
 
 
 def totals(index: NDArray[np.integer], weights: Floats, *shape: int) -> NDArray[np.float32]:

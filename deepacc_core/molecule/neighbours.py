@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .geometry import Floats
 
-_BATCH = 20_000  # points searched at once, which bounds the memory
+_BATCH = 600  # points searched at once, so that their candidates stay in the cache
 Pairs = tuple[NDArray[np.int64], NDArray[np.int64], Floats]
 
 
@@ -20,8 +20,19 @@ def close_pairs(first: Floats, second: Floats, distance: float) -> Pairs:
     The pairs are those nearer than `distance`, sorted by the row of `first`. Points must be finite.
     Given one array twice, each point pairs with itself, and other pairs come both ways round.
     """
-    rows, others, apart = map(np.concatenate, zip(*_search(first, second, distance), strict=True))
-    return rows, others, apart
+    own, other = _in_reach(first, second, distance), _in_reach(second, first, distance)
+    found = _search(first.take(own, 0), second.take(other, 0), distance)
+    rows, others, apart = map(np.concatenate, zip(*found, strict=True))
+    return own[rows], other[others], apart
+
+
+def _in_reach(points: Floats, others: Floats, distance: float) -> NDArray[np.int64]:
+    """The rows of the points that lie within `distance` of the others' bounding box."""
+    inside = np.ones(len(points), bool)
+    for own, other in zip(points.T, others.T, strict=True):
+        inside &= own >= other.min(initial=np.inf) - distance
+        inside &= own <= other.max(initial=-np.inf) + distance
+    return np.flatnonzero(inside)
 
 
 def pairs_within(points: Floats, distance: float) -> Iterator[Pairs]:

@@ -19,7 +19,7 @@ from ..support.progress import Progress
 from .drawing import ChainSides, draw_chain, draw_interface
 from .runtime import Runtime
 
-PAIRS_AT_ONCE = 100_000
+PAIRS_AT_ONCE = 30_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,18 @@ def _parameters() -> dict[str, list[str]]:
     return dict(json.loads((GRAPHS / "parameters.json").read_bytes()))
 
 
+@cache
+def _library() -> Any:
+    """ONNX Runtime, with one arena for all sessions: fresh pages cost more than arithmetic."""
+    import onnxruntime as ort
+
+    ort.disable_telemetry_events()
+    arena = ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = ort.OrtMemoryInfo("Cpu", arena, 0, ort.OrtMemType.DEFAULT)
+    ort.create_and_register_allocator(memory, ort.OrtArenaCfg({"arena_extend_strategy": 1}))
+    return ort
+
+
 class OnnxEnsemble:
     """A `Runtime`. Each member's step is compiled when it is first run."""
 
@@ -57,17 +69,15 @@ class OnnxEnsemble:
         return dict(zip(names, session.run(None, feed), strict=True))
 
     def _session(self, step: str, member: int) -> Any:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = _library()
         options = onnxruntime.SessionOptions()
         asked = os.environ.get("OMP_NUM_THREADS", "")
         options.intra_op_num_threads = (
             int(asked) if asked.isdecimal() else min(available_cores(), MOST_THREADS)
         )
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Each session's arena would keep the memory of the largest structure that it has seen.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.add_session_config_entry("session.use_env_allocators", "1")
+        options.enable_mem_pattern = False
         options.log_severity_level = 3
         names = _parameters()[step]
         arrays = [self._arrays[stored_name(name, member)] for name in names]

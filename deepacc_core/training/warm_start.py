@@ -59,6 +59,8 @@ def starting_ensemble(
     donor_of = {
         part: donor for donor in donors for part in PRETRAINED if donor and getattr(donor, part)
     }
+    if start and start.fit and start.architecture.local and not donor_of["fit"].architecture.local:
+        donor_of["fit"] = start
     head = donor_of["distances"].architecture if "distances" in donor_of else wanted
     architecture = replace(
         start.architecture if start else wanted,

@@ -51,3 +51,12 @@ def test_a_single_chain_network_is_a_start_whose_fit_is_trained_again(tmp_path):
     assert_same(network.fit.encoder.layers, start.fit.encoder.layers)
     assert not network.encoder.nodes.weights["surroundings"].any()
     assert network.interface_head.mix.weight.any()
+
+
+def test_single_chain_weights_give_their_distance_head_but_not_an_older_fit(tmp_path):
+    start = saved(tmp_path / "start", PLAIN)
+    old = saved(tmp_path / "old", LANGUAGE, local=False)
+    network, finished = starting_network(LANGUAGE, [tmp_path / "start"], tmp_path / "old")
+    assert finished == {"fit", "distances"}
+    assert_same(network.fit, start.fit)
+    assert_same(network.distances, old.distances)
