@@ -24,8 +24,7 @@ from .encoding import Encoding
 from .predictor import Predictor, ReadLanguage, Scores
 from .runtime import Runtime
 
-# Å between Cα atoms: how far an edit is felt, and how much is read around residues to score them.
-EDIT_REACH, CONTEXT = 32.0, 22.0
+REACH = 32.0  # Å between Cα atoms, past which a residue is hardly felt
 # The maker's part in a score, chosen on held-out clusters. Its lift is limited because the column
 # stays as it was when a model is edited.
 MAKER_SHARE, MAKER_LIFT = 0.55, 0.15
@@ -53,7 +52,7 @@ class AssemblyPredictor(Predictor):
         self, protein: Protein, residues: NDArray[np.bool_], mates: Mates, confidence: Scores | None
     ) -> Scores:
         structure = network_input(protein, mates, confidence)
-        read = residues_near(structure, structure.xyz[residues, CA], CONTEXT)
+        read = residues_near(structure, structure.xyz[residues, CA], REACH)
         if self.language:  # it reads whole sequences
             read = np.isin(structure.chains, structure.chains[read])
         return self._encode(structure.cut_out(read)).lddt[residues[read]]
@@ -73,7 +72,7 @@ class AssemblyPredictor(Predictor):
 
     def _updated(self, known: Encoding, structure: NetworkInput) -> Encoding:
         """Reads the neighbourhood before and after, so that cutting it out has no net effect."""
-        near = residues_near(structure, changed_places(known.structure, structure), EDIT_REACH)
+        near = residues_near(structure, changed_places(known.structure, structure), REACH)
         if 2 * near.sum() >= len(near):
             return self._encode(structure)
         nodes, lddt = known.nodes.copy(), known.lddt.copy()
