@@ -20,6 +20,7 @@ from user import User, place_on_screen
 
 from deepacc_core import EXAMPLE, read_protein
 from deepacc_core.amino_acids import CA, O
+from deepacc_plugin.palettes import PALETTES
 
 LOOP = range(35, 44)  # of chain A: the flap's elbow, on the surface and far from chain B
 IN_LOOP = slice(LOOP[0] - 1, LOOP[-1])
@@ -52,7 +53,8 @@ def right_click_to_colour(user):
     user.wait_for(lambda: user.controller.runner.busy or user.workspace.analysis, 10)
     user.wait_for(lambda: user.workspace.analysis)
     user.wait_for(user.plugin.legend.isVisible)
-    assert len(set(user.colours("1hpv and name CA"))) > 5
+    expected = PALETTES["safe"].rgb(user.workspace.analysis.lddt)
+    assert np.array_equal(np.array(user.colours("1hpv and name CA")) & 0xFFFFFF, expected)
     assert not set(user.colours("1hpv and name CA")) & set(before)
     return before
 
@@ -63,6 +65,7 @@ def inspect_a_pair(user):
     user.wait_for_map()
     assert user.window.frameGeometry().bottom() <= 900
     assert user.panel.canvas.drawing.map_axes[0].bbox.width > 340 * user.window.pymolwidget.fb_scale
+    user.type("deepacc_map show=stretched")
     user.move_on_map(99 + 49, 49)
     readout = user.panel.map.readout
     assert readout.text.text().startswith("Ile A:50 – Ile B:50\n")
@@ -71,7 +74,7 @@ def inspect_a_pair(user):
     user.photograph("colour")
     user.xdotool("click", 1)
     user.wait_for(lambda: "deepacc_pair" in user.cmd.get_names())
-    user.type("deepacc_worst count=0")
+    user.type("deepacc_worst count=0; deepacc_map show=error")
 
 
 def pull_a_loop_out_of_place(user):
