@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 ALPHABET = "ACDEFGHIKLMNPQRSTVWY"
 UNKNOWN = "X"
 ATOM_SLOTS = 14
+SHORTEST_PLACEHOLDER = 10  # residues; a shorter run of glycine or alanine may be a real peptide
 N, CA, C, O, CB = range(5)  # noqa: E741
 
 _TABLE = """
@@ -87,3 +88,11 @@ _TYPE_OF_CODE = {code: index for index, code in enumerate(ATOM_NAMES)}
 def type_indices(sequence: str) -> NDArray[np.int64]:
     """Each residue's place in ALPHABET; 20 for an unknown residue."""
     return np.array([_TYPE_OF_CODE[code] for code in sequence], np.int64)
+
+
+def has_placeholder_sequence(sequence: str) -> bool:
+    """Whether a chain is poly-Gly, poly-Ala or poly-UNK, as traces and designed backbones are."""
+    codes = set(sequence)
+    return codes == {UNKNOWN} or (
+        len(sequence) >= SHORTEST_PLACEHOLDER and codes - {UNKNOWN} in ({"G"}, {"A"})
+    )

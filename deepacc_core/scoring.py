@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from .features.inputs import FOREIGN_REACH, has_placeholder_sequence
+from .amino_acids import has_placeholder_sequence
+from .features.inputs import FOREIGN_REACH
 from .molecule.environment import NO_MATES, Mates
 from .molecule.fingerprint import fingerprint
 from .molecule.protein import Protein, consecutive_slices

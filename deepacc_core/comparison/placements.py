@@ -13,8 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..amino_acids import CA
-from ..features.inputs import has_placeholder_sequence
+from ..amino_acids import CA, has_placeholder_sequence
 from ..molecule.protein import Chain, Protein, consecutive_slices
 from .alignment import WORD, Indices, Strand, align_strands, are_related, identical_pairs, words
 from .chain_mapping import Placement

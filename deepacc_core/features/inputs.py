@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..amino_acids import ALPHABET, CA, CB, UNKNOWN, type_indices
+from ..amino_acids import ALPHABET, CA, CB, UNKNOWN, has_placeholder_sequence, type_indices
 from ..molecule.environment import NO_MATES, Mates
 from ..molecule.protein import Protein, consecutive_slices, virtual_beta_carbons
 from .atom_classes import PROTEIN_CLASSES, element_classes
@@ -18,7 +18,6 @@ OTHER_PROTEIN = 3  # a kind of foreign atom, after the environment's ligand, met
 FOREIGN_KINDS = 4
 FOREIGN_REACH = 10.0  # Å from a Cβ; no foreign atom farther away is read
 UNKNOWN_TYPE = len(ALPHABET)
-SHORTEST_PLACEHOLDER = 10  # residues; a shorter run of glycine or alanine may be a real peptide
 
 
 class ForeignAtoms(NamedTuple):
@@ -81,14 +80,6 @@ class NetworkInput:
         residue, slot = np.nonzero(~np.isnan(self.xyz[..., 0]) & ~kept[:, None])
         others = _protein_atoms(self.xyz[residue, slot], self.types[residue], slot)
         return replace(self.take(kept), foreign=join_atoms([self.foreign, others]))
-
-
-def has_placeholder_sequence(sequence: str) -> bool:
-    """Whether a chain is poly-Gly, poly-Ala or poly-UNK, as traces and designed backbones are."""
-    codes = set(sequence)
-    return codes == {UNKNOWN} or (
-        len(sequence) >= SHORTEST_PLACEHOLDER and codes - {UNKNOWN} in ({"G"}, {"A"})
-    )
 
 
 def network_input(

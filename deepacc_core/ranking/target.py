@@ -10,11 +10,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..amino_acids import ALPHABET, UNKNOWN
+from ..amino_acids import ALPHABET, UNKNOWN, has_placeholder_sequence
 from ..comparison.alignment import WORD, Indices, Strand, align_strands, words
 from ..comparison.chain_mapping import Placement, best_mapping
 from ..errors import DeepaccError
-from ..features.inputs import has_placeholder_sequence
 from ..molecule.protein import consecutive_slices
 from ..support.files import PathLike
 from ..support.limits import check_size
