@@ -33,6 +33,15 @@ class Judges(NamedTuple):
         protein = site.drafted(xyz).built()
         return predict(protein, self.model, self.distogram).chains[site.index]
 
+    def usual_fit(self, site: Site) -> float:
+        """Return the median correlation of the chain's residues with the map; 1 with no map."""
+        if site.draft.density is None:
+            return 1.0
+        marked = site.among_built(site.draft, np.ones(len(site.xyz), bool))
+        return float(
+            np.nanmedian(density_fit(site.draft.built(), site.draft.density, marked).whole)
+        )
+
     def fit(self, site: Site, xyz: Array, residues: Mask) -> float | None:
         """Return the residues' mean correlation with the map, 0 outside it; None with no map."""
         if site.draft.density is None:

@@ -17,13 +17,14 @@ from ..site import Site
 from .ensemble import LoopEnsemble
 
 # The weights of the evidence in `gains_over_start` and `gap_merits`.
-REPLACING = np.array([-0.157, 0.158, -0.069, 0.207, 0.55])
-BUILDING = np.array([0.2, 0.3, 0.0, 0.2])
+REPLACING = np.array([-0.147, 0.153, -0.067, 0.317, 0.45])
+BUILDING = np.array([0.195, 0.362, 0.0, 0.247])
 FIT_WEIGHT = 2.0  # lDDT for each unit of correlation with a map
 LEAST_GAIN = 0.05  # expected, for which a backbone is replaced
 CLEAR_FIT_GAIN = 0.02  # from here the map outweighs the network
 CLEAR_RELIEF = 6.0  # of Rosetta's energy, for which a peptide is flipped or a side chain turned
-RELIABLE_LDDT, GOOD_FIT = 0.75, 0.7
+RELIABLE_LDDT = 0.75
+FIT_SHORTFALL = 0.1  # below the chain's median, at which a fit is no longer good
 SAME_ANSWER, IN_PLACE = 1.5, 0.7  # Å Cα RMSD
 OTHER_ANSWER = 2.0  # Å that some backbone atom differs by
 AGREEMENT_MARGIN, GAIN_MARGIN = 0.1, 0.05  # of lDDT, allowed over what the evidence bears out
@@ -45,7 +46,7 @@ def gains_over_start(ensemble: LoopEnsemble, weights: Array = REPLACING) -> Arra
 
 
 def gap_merits(ensemble: LoopEnsemble, weights: Array = BUILDING) -> Array:
-    """Return a number for each model: the higher, the likelier it is to be the nearest the truth."""
+    """Return a number for each model: the higher, the likelier it is to be nearest the truth."""
     sampled = -ensemble.sampled_energies / ensemble.lddt.shape[1]
     return weights @ (ensemble.lddt.mean(1), _relief(ensemble), ensemble.agreement.mean(1), sampled)
 
@@ -74,9 +75,13 @@ def confidence(ensemble: LoopEnsemble, row: int) -> Array:
     return np.minimum(ensemble.lddt[row], _ceiling(ensemble, row))
 
 
+def _fits_well(ensemble: LoopEnsemble, row: int) -> bool:
+    return bool(ensemble.fits[row] >= ensemble.usual_fit - FIT_SHORTFALL)
+
+
 def _ceiling(ensemble: LoopEnsemble, row: int) -> Array:
     """The network overrates what it was used to choose. A map that a model fits settles it."""
-    if ensemble.fits[row] >= GOOD_FIT or row < ensemble.has_start:
+    if _fits_well(ensemble, row) or row < ensemble.has_start:
         return np.ones(ensemble.lddt.shape[1])
     ceiling = ensemble.agreement[row] + AGREEMENT_MARGIN
     if ensemble.has_start:
@@ -136,7 +141,7 @@ def decide(site: Site, window: range, ensemble: LoopEnsemble) -> Decision:
 
 
 def _is_trusted(ensemble: LoopEnsemble, row: int) -> bool:
-    fits = np.isnan(ensemble.fits[row]) or ensemble.fits[row] >= GOOD_FIT
+    fits = np.isnan(ensemble.fits[row]) or _fits_well(ensemble, row)
     return bool(fits and confidence(ensemble, row).mean() >= RELIABLE_LDDT)
 
 

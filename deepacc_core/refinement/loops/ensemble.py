@@ -50,6 +50,7 @@ class LoopEnsemble(NamedTuple):
     fits: Array  # correlation with the map; NaN with none
     shifts: Array
     winners: Array  # (r, window, 3): the Cα of each search's best
+    usual_fit: float = 1.0  # the chain's median correlation with the map
 
 
 def make_ensemble(
@@ -114,6 +115,7 @@ def make_ensemble(
         agreement=_agreement(xyz, of_finalists(runs, -1), samples[: effort.runs], window),
         likeness=window_lddt(xyz, xyz[:1], window).mean((1, 2)),
         fits=np.array([judges.fit(site, one, inside) for one in xyz], float),
+        usual_fit=judges.usual_fit(site),
         shifts=of_finalists(np.array([shift or 0 for shift in plans])[runs], 0).astype(int),
         winners=np.array([one.xyz[0, window, CA] for one in independent]).reshape(
             -1, len(window), 3
