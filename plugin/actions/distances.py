@@ -62,7 +62,7 @@ def pair(workspace: Workspace, selections: Sequence[Selection]) -> Steps[None]:
     ends = np.flatnonzero(residues).tolist()
     structure.draw_pairs("pair", analysis.reading.beta_rows[ends][None], PAIR, labelled=True)
     found = measure_pair(analysis, *ends)
-    error = "" if found.error is None else f", expected error {found.error:+.1f} Å"
+    error = "" if found.error is None else f", expected error {round(found.error, 1) or 0:+.1f} Å"
     names = " to ".join(map(analysis.label, ends))
     workspace.viewer.inform(f"{names}: {found.distance:.1f} Å{error}. {found.verdict}")
 

@@ -104,4 +104,4 @@ def _residue_lines(analysis: Analysis, index: int) -> list[str]:
 
 
 def _signed(value: float, format: str = ".1f") -> str:
-    return f"{value:+{format}}".replace("-", "−")
+    return f"{round(value, 1) or 0:+{format}}".replace("-", "−")

@@ -15,7 +15,7 @@ from .analysis import Analysis
 
 _NEAREST_IN_SEQUENCE = 6  # closer pairs say little about the fold
 _TOO_FAR, _TOO_CLOSE = CENTRES > 1, CENTRES < -1  # the bins of errors beyond 1 Å
-_LIKELY = 0.5
+_LIKELY, _SURE = 0.5, 0.8
 
 
 class ResiduePair(NamedTuple):
@@ -36,7 +36,7 @@ class ResiduePair(NamedTuple):
             if share >= _LIKELY:
                 return f"{words} by over 1 Å ({share:.0%})"
         right = 1 - far - close
-        return f"{'Right to 1 Å' if right >= _LIKELY else 'Uncertain; right to 1 Å'} ({right:.0%})"
+        return f"{'Right to 1 Å' if right >= _SURE else 'Uncertain; right to 1 Å'} ({right:.0%})"
 
 
 def measure_pair(analysis: Analysis, first: int, second: int) -> ResiduePair:

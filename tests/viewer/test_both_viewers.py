@@ -219,7 +219,7 @@ def test_worst_pairs_are_drawn_by_their_sign_if_the_histogram_supports_one(stage
     for group, pair in (("too_far", [24, 83]), ("too_close", [31, 75])):
         assert np.allclose(stage.dashes(group), [points[pair]], atol=1e-3)
     verdicts = [measure_pair(analysis, *pair).verdict for pair in ((24, 83), (75, 31), (12, 65))]
-    assert [text[:9] for text in verdicts] == ["Too far b", "Too close", "Right to "]
+    assert [text[:9] for text in verdicts] == ["Too far b", "Too close", "Uncertain"]
     stage.run("worst", structure, count=0)
     assert not len(stage.dashes("too_far")) + len(stage.dashes("too_close"))
 

@@ -214,6 +214,7 @@ def mend_the_worst_finding(user):
     user.wait_for(lambda: user.panel.structures.currentText() == "mine", 10)
     assert user.panel.canvas.drawing is None, "the deleted structure's map is still shown"
     user.press("Colour")
+    user.wait_for_map()  # the progress bar has gone, and moves the tabs no more
     page = user.open_tab("findings")
     user.wait_for(lambda: page.maps.findText("density") == 1)
     user.click_in(page.maps, page.maps.rect)
