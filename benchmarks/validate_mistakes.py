@@ -3,7 +3,8 @@
     python benchmarks/validate_mistakes.py MISTAKES/*
 
 Each folder holds models/*.pdb and the better structure, native.pdb. Wrong residues have a true Cβ
-lDDT under 0.5, and right ones over 0.9.
+lDDT under 0.5, and right ones over 0.9. That is within each chain, since the better structure may
+be of another crystal.
 """
 
 import argparse
@@ -28,10 +29,11 @@ def main():
     for folder in parser.parse_args().folders:
         for path in sorted(folder.glob("models/*.pdb")):
             protein = read_protein(path)
-            findings, truth = (
+            findings, chains = (
                 validate(protein).findings,
-                compare(protein, folder / "native.pdb").lddt,
+                compare(protein, folder / "native.pdb").chains,
             )
+            truth = np.concatenate([chain.lddt for chain in chains])
             listed = covered(findings, len(truth))
             serious = covered([finding for finding in findings if finding.serious], len(truth))
             wrong, right = truth < 0.5, truth > 0.9
