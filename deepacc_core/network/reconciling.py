@@ -13,6 +13,7 @@ from ..prediction.estogram import LDDT_CREDIT
 
 FAINTEST_PARTNER = 0.02  # pairs that the mask rates lower are left as they are
 ROUNDS, DAMPING, LONGEST_STEP = 4, 0.65, 1.5
+STEEPEST_TILT, BISECTIONS = 16.0, 12
 _LEVELS, _LEVEL_OF_BIN = np.unique(LDDT_CREDIT, return_inverse=True)
 _IN_LEVEL = np.eye(len(_LEVELS), dtype=np.float32)[:, _LEVEL_OF_BIN]
 
@@ -44,12 +45,21 @@ def reconcile_chain(
 
 
 def reconcile_interface(estogram: NDArray[np.float16], counted: Floats, wanted: float) -> None:
-    """Tilt an interface's estogram, in place, until its `counted` pairs' mean credit is wanted."""
-    i, j = np.nonzero(counted > FAINTEST_PARTNER)
-    bins, weight, score = estogram[:, i, j], counted[i, j], np.zeros(len(i), np.int64)
-    lddt = np.array([np.average(expected_credit(bins), weights=weight)])
-    count = 2 * weight.sum(keepdims=True)
-    estogram[:, i, j] = _tilted(bins, weight, (score, score), count, lddt, wanted, 2 * ROUNDS)[0]
+    """Tilt an interface's estogram, in place, until its `counted` pairs' mean credit is wanted.
+
+    Far pairs take the same tilt: they are right or wrong with the pose, as the near ones are.
+    """
+    near = counted > FAINTEST_PARTNER
+    levels = _IN_LEVEL @ (estogram[:, near].astype(np.float32) + np.float32(1e-9))
+    low, high = -STEEPEST_TILT, STEEPEST_TILT
+    for _ in range(BISECTIONS):
+        tilt = (low + high) / 2
+        odds = np.exp(tilt * _LEVELS)
+        credit = np.average((odds * _LEVELS) @ levels / (odds @ levels), weights=counted[near])
+        low, high = (tilt, high) if credit < wanted else (low, tilt)
+    for row in estogram.swapaxes(0, 1):
+        bins = (row.astype(np.float32) + np.float32(1e-9)) * odds[_LEVEL_OF_BIN, None]
+        row[:] = bins / bins.sum(0)
 
 
 def _tilted(
@@ -58,7 +68,7 @@ def _tilted(
     scores: tuple[NDArray[np.int64], NDArray[np.int64]],
     count: Floats,
     lddt: Floats,
-    wanted: Floats | float,
+    wanted: Floats,
     rounds: int,
 ) -> tuple[NDArray[np.float16], Floats]:
     """Damped Newton steps. Each pair of `bins` (15, pairs) counts toward two `scores`."""
