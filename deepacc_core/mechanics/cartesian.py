@@ -14,7 +14,7 @@ from .chemistry import ABSENT, BONDS, SLOTS, H, atom_types, with_hydrogens
 from .contacts import Contacts
 from .force_field import ForceField
 from .kernels import Array
-from .terms import dihedral_springs, springs, tethers, total
+from .terms import Term, dihedral_springs, springs, tethers, total
 
 BOND_STIFFNESS, ANGLE_STIFFNESS = 400.0, 110.0
 FLAT, PEPTIDE, CHI, PHI_PSI = 60.0, 14.0, 2.0, 2.0
@@ -82,7 +82,7 @@ class Minimiser:
         active = present if moving is None else present & np.repeat(moving, SLOTS)
         free, alphas = np.flatnonzero(active), np.arange(CA, len(active), SLOTS)
         joined = np.arange(len(xyz)) < len(xyz) - 1
-        terms = [
+        terms: list[Term] = [
             *self.covalent,
             tethers(alphas, x[0, alphas], tether / 2),
             Contacts(self.types, self.atoms, joined, force_field, active[None]),

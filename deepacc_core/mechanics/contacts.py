@@ -112,6 +112,6 @@ def _pair_energies(
             push(gradient, a, u, -slope)
             strength = strengths[np.uint32(kinds[a]), np.uint32(kinds[b])]
             if (strength != 0) & (squared < POLAR_REACH**2):
-                total += bond_atoms(x, gradient, np.int64(a), np.int64(b), kinds, parents, strength)
+                total += bond_atoms(x, gradient, a + 0, b + 0, kinds, parents, strength)  # as int64
         energies[row] = total
     return energies

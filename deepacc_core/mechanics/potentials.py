@@ -70,7 +70,7 @@ class CellList:
         _fill_cells(self.vectors, self.box, self.starts[1:], self.members)
 
     @property
-    def arrays(self) -> tuple[Array, ...]:
+    def arrays(self) -> tuple[Array, Array, Array, Array, Array]:
         return self.box, self.starts, self.members, self.vectors, self.labels
 
     def potential(self, force_field: ForceField) -> Potential:

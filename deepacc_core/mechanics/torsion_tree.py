@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,13 +47,13 @@ class AtomPlacement(NamedTuple):
 _BEFORE, _NEXT = -SLOTS, SLOTS
 # For each torsion, the three atoms that it hangs on; then the slot, bond, angle and offset of each
 # atom that it turns. Growing backward, a residue's omega is the one before it.
-_FORWARD = {
+_FORWARD: dict[int, Any] = {
     PHI: ((_BEFORE + C, N, CA), (C, 1.524, 1.941, 0), (CB, 1.53, 1.927, -2.138),
           (BEAD, BEAD_REACH, 1.927, -2.138)),
     PSI: ((N, CA, C), (_NEXT + N, 1.329, 2.033, 0), (O, 1.231, 2.103, math.pi)),
     OMEGA: ((CA, C, _NEXT + N), (_NEXT + CA, 1.458, 2.124, 0), (_NEXT + H, 1.0, 2.08, math.pi)),
 }  # fmt: skip
-_BACKWARD = {
+_BACKWARD: dict[int, Any] = {
     PSI: ((_NEXT + N, C, CA), (N, 1.458, 1.941, 0), (CB, 1.53, 1.923, 2.14),
           (BEAD, BEAD_REACH, 1.923, 2.14)),
     PHI: ((C, CA, N), (_BEFORE + C, 1.329, 2.124, 0), (H, 1.0, 2.08, math.pi)),

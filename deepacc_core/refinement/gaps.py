@@ -62,8 +62,8 @@ def find_gaps(
 def absent_residues(chain: Chain, sequences: Sequences | None) -> dict[int, str] | None:
     """Return what the best-fitting sequence has before each position; None if none fits."""
     if isinstance(sequences, Mapping):
-        own = sequences.get(chain.residues[0].chain)
-        sequences = [own] * bool(own) + list(sequences.values())  # type: ignore[operator]
+        name = chain.residues[0].chain
+        sequences = [sequences.get(name, ""), *sequences.values()]
     options = [sequences] if isinstance(sequences, str) else dict.fromkeys(sequences or ())
     placed = [(*_place(chain, text), text) for text in options if len(text) >= len(chain)]
     if not placed:

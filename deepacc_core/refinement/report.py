@@ -53,8 +53,10 @@ def report(
     spreads = [decision.spread for decision in decisions if decision.spread is not None]
     queues = ([(one, other) for other in one.alternatives] for one in decisions)
     offered = [pair for turn in zip_longest(*queues) for pair in turn if pair][:count]
+    structure = _structure(source, draft)
+    structure["protein"] = protein
     result = Refinement(
-        **_structure(source, draft) | {"protein": protein},
+        **structure,
         confidence=confidence,
         movement=float(alpha_rmsd(*alphas)) if old.any() else 0.0,
         before=before,

@@ -83,4 +83,4 @@ def with_oxygens(xyz: Array) -> Array:
 
 def touched_side_chains(xyz: Array, by: Mask, reach: float) -> Mask:
     """The residues with an atom beyond Cβ within `reach` Å of an atom of the residues `by`."""
-    return np.isfinite(nearest_distances(xyz[:, CB + 1 :], atoms_of(xyz[by]), reach)).any(1)
+    return nearest_distances(xyz[:, CB + 1 :], atoms_of(xyz[by]), reach).min(1) < reach

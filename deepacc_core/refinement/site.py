@@ -90,7 +90,7 @@ class Site:
     @property
     def bound(self) -> Mask:
         """The residues that touch another molecule."""
-        return np.isfinite(nearest_distances(self.xyz, self.obstacles, TOUCHING)).any(1)
+        return nearest_distances(self.xyz, self.obstacles, TOUCHING).min(1) < TOUCHING
 
     def potentials(
         self, near: Array, reach: float, tolerance: float, own: FixedAtoms | None = None

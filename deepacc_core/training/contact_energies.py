@@ -94,8 +94,9 @@ def fit_contact_energies(chains: Sequence[Chain], passes: int = 1) -> tuple[Cont
     for turn, index in enumerate(turns):
         xyz, types = chains[index].xyz, type_indices(chains[index].sequence)
         residues = np.flatnonzero(classes[index] >= 0)
-        ends = (pool_classes.searchsorted(classes[index][residues], s) for s in ("left", "right"))
-        drawn = pool[random.integers(*ends, (RIVALS + 1, len(residues))).T]
+        own = classes[index][residues]
+        first, last = pool_classes.searchsorted(own), pool_classes.searchsorted(own, "right")
+        drawn = pool[random.integers(first, last, (RIVALS + 1, len(residues))).T]
         drawn[:, 0] = np.nan_to_num(local[index][residues])
         placed = np.zeros((*drawn.shape[:2], SLOTS, 3))
         placed[:, :, :H] = drawn @ residue_frames(xyz[residues])[:, None]

@@ -12,7 +12,15 @@ from deepacc_core.refinement.loops.ensemble import LoopEnsemble
 WINDOW = range(6, 10)
 
 
-def decision(lddt=(0.5, 0.9), agreement=(0.5, 0.9), fits=(np.nan, np.nan), energy=-10, sound=True):
+def decision(
+    winners=(2, 2, 3),
+    has_start=True,
+    lddt=(0.65, 0.9),
+    agreement=(0.5, 0.9),
+    fits=(np.nan, np.nan),
+    energy=-40,
+    sound=True,
+):
     """Between the start and a model 3 Å away; a third, poor one lies 6 Å away."""
     site = site_of(hairpin(), WINDOW)
     xyz = np.tile(site.xyz, (4, 1, 1, 1))
@@ -22,17 +30,17 @@ def decision(lddt=(0.5, 0.9), agreement=(0.5, 0.9), fits=(np.nan, np.nan), energ
         return np.array([pair[0], *pair, last], float)
 
     ensemble = LoopEnsemble(
-        has_start=True,
+        has_start=has_start,
         xyz=xyz,
         sound=np.array([True, True, sound, True]),
         energies=rows((0, energy), 10),
-        sampled_energies=rows((np.nan, energy), 10),
+        sampled_energies=rows((0, energy), 10),
         lddt=np.repeat(rows(lddt, 0.3)[:, None], 4, 1),
         agreement=np.repeat(rows(agreement, 0.3)[:, None], 4, 1),
         likeness=rows((1, 0.6), 0.4),
         fits=rows(fits, fits[0] / 2),
         shifts=np.zeros(4, int),
-        winners=xyz[[2, 2, 3]][:, WINDOW, CA],
+        winners=xyz[list(winners)][:, WINDOW, CA],
     )
     return decide(site, WINDOW, ensemble)
 
@@ -65,6 +73,11 @@ def test_a_high_score_that_other_models_do_not_bear_out_is_capped_and_called_unc
     found = decision(lddt=(0.3, 0.95), agreement=(0.2, 0.45))
     assert found.verdict == Verdict.UNCERTAIN
     assert found.chosen.ceiling.max() < 0.7
+
+
+def test_a_built_loop_is_uncertain_unless_most_searches_found_it():
+    assert decision(has_start=False).verdict == Verdict.BETTER
+    assert decision(has_start=False, winners=(2, 3, 0)).verdict == Verdict.UNCERTAIN
 
 
 def test_a_clearly_better_fit_outweighs_the_score():

@@ -114,6 +114,9 @@ def decide(site: Site, window: range, ensemble: LoopEnsemble) -> Decision:
     verdict, is_new = Verdict.KEPT, best > 1 or not ensemble.has_start
     if best or is_new:
         trusted = ensemble.sound[best] and _is_trusted(ensemble, best)
+        # In a gap, only a map or the other searches can bear a model out.
+        found_again = 2 * candidates[best].support > len(winners)
+        trusted = trusted and (ensemble.has_start or found_again or _fits_well(ensemble, best))
         verdict = Verdict.BETTER if trusted else Verdict.UNCERTAIN
     else:
         best = _repair(site, ensemble, movements)

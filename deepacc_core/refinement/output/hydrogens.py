@@ -32,7 +32,7 @@ def residue_hydrogens(
     if previous_carbon is not None:
         x[_PREVIOUS] = previous_carbon
         partners[N].append(_PREVIOUS)
-    names, placements = [], list[AtomPlacement]()
+    names, placements = list[str](), list[AtomPlacement]()
     for c, name in enumerate(ATOM_NAMES[code]):
         made = 3 if code + name == "HNE2" else _BONDS_MADE.get(kind.ATOM_KINDS[residue_type, c], 0)
         made += c == N and previous_carbon is None

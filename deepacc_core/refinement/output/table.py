@@ -141,7 +141,7 @@ def _new_atoms(
         for slot in np.flatnonzero(np.isnan(old[index, :, 0]) & ~np.isnan(new[index, :, 0])):
             added.append((index, names[slot], new[index, slot]))
         peers = np.flatnonzero((chains == chains[index]) & ~np.isnan(old[:, CA, 0]))
-        usual = np.median(counts[peers[np.argsort(np.abs(peers - index))[:12]]])
+        usual = float(np.median(counts[peers[np.argsort(np.abs(peers - index))[:12]]]))
         if usual and not np.isnan(new[index, : len(names)]).any():
             previous = new[index - 1, C] if draft.joined[index] else None
             found = residue_hydrogens(sequence[index], new[index], previous, polar_only=usual < 3.5)
