@@ -111,7 +111,8 @@ class _Search:
     def grow(self, seed: int | None) -> tuple[tuple[int, ...], float]:
         """The placements chosen and their agreement. With no seed, they are taken as they come."""
         used = [np.zeros(size, bool) for size in self.sizes]
-        free, gains, chosen, total = np.arange(len(self.lengths)), self.shape.copy(), [], 0.0
+        free, gains, total = np.arange(len(self.lengths)), self.shape.copy(), 0.0
+        chosen: list[int] = []
         while len(free):
             eligible = free[self.levels[free] == self.levels[free].min()]
             if seed is None:

@@ -101,7 +101,7 @@ def termini(strands: Strands) -> tuple[list[str], list[str]]:
 
 def divided(model: Strands, firsts: Container[str], lasts: Container[str]) -> Strands:
     """With chains that share an id set apart: cut at each break between two of these termini."""
-    parts = []
+    parts: list[Strand] = []
     for strand in model:
         cuts = [
             at + 1
