@@ -40,7 +40,7 @@ def report(
         span = draft.span(decision.site.index)
         refined[span] |= decision.refined
         rebuilt[span] |= decision.rebuilt
-        if decision.chosen is not None and decision.rebuilt.any():
+        if decision.chosen is not None and (decision.rebuilt.any() or not decision.searches):
             own = confidence[span][decision.refined]
             confidence[span][decision.refined] = np.minimum(own, decision.chosen.ceiling)
 

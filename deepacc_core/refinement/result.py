@@ -40,8 +40,8 @@ class Verdict(StrEnum):
 class Answer:
     """One refined structure. `atoms` is None if a Protein was given.
 
-    `confidence` (residues) is the predicted lDDT, capped in rebuilt residues by how well
-    independent models agree with them: colour by it. `movement` is the Cα RMSD from the start in
+    `confidence` (residues) is the predicted lDDT, capped in refined residues by what the
+    other evidence bears out: colour by it. `movement` is the Cα RMSD from the start in
     Å, over what was refined.
     """
 

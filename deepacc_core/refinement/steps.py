@@ -170,8 +170,8 @@ class Steps:
         for member in members:
             lddt, fit = member.lddt[refined], self.judges.fit(site, member.xyz, refined)
             movement = float(alpha_rmsd(member.xyz[refined, CA], site.xyz[refined, CA]))
-            # One search bears out no more of a rebuilt region than the start's score did.
-            ceiling = np.where(member.rebuilt[refined], start + GAIN_MARGIN, 1)
+            # One search, which the network steered, bears out little more than the start's score.
+            ceiling = np.minimum(start + GAIN_MARGIN, 1)
             candidate = Candidate(member.xyz, lddt, ceiling, movement, fit)
             gain = (fit or 0) - (start_fit or 0)
             better = gain >= CLEAR_FIT_GAIN or (gain >= 0 and lddt.mean() >= start.mean())
