@@ -76,7 +76,7 @@ def test_a_crystal_structure_beats_its_copies_with_a_loop_pulled_out(chain, sing
     assert rank(with_a_loop_pulled_out(chain), single=single).models[0].name == "pulled0"
 
 
-@pytest.mark.xfail(reason="the standard network scores the loop pulled 6 Å out above the 3 Å one")
+@pytest.mark.xfail(reason="the network scores both torn loops about as low, so the two models tie")
 @pytest.mark.parametrize("single", [False, True])
 def test_a_loop_pulled_further_out_ranks_lower(chain, single):
     assert rank(with_a_loop_pulled_out(chain), single=single).models[-1].name == "pulled6"
