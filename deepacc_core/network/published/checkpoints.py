@@ -52,6 +52,7 @@ def fetch_checkpoints(address: str, blob_ids: Mapping[str, str], folder: Path) -
         data = _download(f"{address}/{name}", path)
         if blob_id(data) != expected:
             raise DeepaccError(f"{address}/{name} is not the published file: its blob id differs")
+        path.unlink(missing_ok=True)  # damaged, perhaps into what looks like another kind of file
         with atomic_path(path) as temporary:
             temporary.write_bytes(data)
     return [folder / name for name in blob_ids]
