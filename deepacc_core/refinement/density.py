@@ -14,6 +14,7 @@ WEIGHT = 25.0  # over the resolution in Å: the reward for an atom in typical ba
 LIGHTEST, HEAVIEST = 4.0, 14.0
 SHARPEST = 0.45  # Å: the width of an atom that is placed exactly
 CEILING = 1.5  # of typical backbone density, so that a metal's peak draws no protein into it
+BONDING = 4.0  # a blurred peak pulls atoms together, so bonds and angles are stiffened
 
 _SHARES = np.ones(kind.KINDS)
 _SHARES[kind.AMIDE_H] = 0

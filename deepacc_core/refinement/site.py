@@ -15,7 +15,7 @@ from ..molecule.environment import NO_MATES, Mates
 from ..molecule.geometry import length
 from ..molecule.protein import Chain
 from ..structure import symmetry_mates
-from .density import density_potential
+from .density import BONDING, density_potential
 from .draft import Draft
 from .side_chains import (
     PACKING_REACH,
@@ -91,6 +91,10 @@ class Site:
     def bound(self) -> Mask:
         """The residues that touch another molecule."""
         return nearest_distances(self.xyz, self.obstacles, TOUCHING).min(1) < TOUCHING
+
+    @property
+    def bonding(self) -> float:
+        return 1.0 if self.draft.density is None else BONDING
 
     def potentials(
         self, near: Array, reach: float, tolerance: float, own: FixedAtoms | None = None

@@ -16,6 +16,7 @@ from refinement_cases import (
     site_of,
 )
 from scipy.ndimage import gaussian_filter
+from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from deepacc_core import DeepaccError, Prediction, predict, read_protein, refine
@@ -173,6 +174,11 @@ def test_a_flipped_peptide_is_turned_back(fake_predictor, with_map):
     result = refine(replace(atoms, xyz=xyz), "A:75-76", density=density, effort=TINY)
     assert length(result.atoms.xyz - atoms.xyz)[peptide].max() < 0.8
     assert result.verdict == Verdict.BETTER
+    bonds = cKDTree(atoms.xyz).query_pairs(1.9, output_type="ndarray").T
+    before, after = (
+        length(each.xyz[bonds[0]] - each.xyz[bonds[1]]) for each in (atoms, result.atoms)
+    )
+    assert (before - after).max() < 0.1
 
 
 def test_an_experimental_structure_is_not_moved_unasked(example_path, fake_predictor):

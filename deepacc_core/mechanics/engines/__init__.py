@@ -53,6 +53,7 @@ class Relaxation:
     familiar: Array | None = None  # residues whose present rotamer deserves a head start
     restraints: Restraints = NO_RESTRAINTS
     potentials: Sequence[Potential] = ()  # of other molecules, and of a map
+    bonding: float = 1.0  # times the usual stiffness of bonds and angles
     seed: int = 0
 
     @property

@@ -138,12 +138,12 @@ class _CutOut:
     def minimise(
         self, xyz: Array, repulsion: float, evaluations: int, bonding: float = 1.0
     ) -> Array:
-        self.pose.reweight(repulsion, bonding=bonding)
+        self.pose.reweight(repulsion, bonding=max(bonding, self.job.bonding))
         return self.springs.minimise(self.objective, xyz, evaluations) if evaluations else xyz
 
     def mean_of_dynamics(self, xyz: Array, steps: int, random: np.random.Generator) -> Array:
         """Run Langevin dynamics, then minimise toward its mean. Returns (atoms, 3), in Å."""
-        self.pose.reweight(1.0, WARM_ATTRACTION)
+        self.pose.reweight(1.0, WARM_ATTRACTION, self.job.bonding)
         mean, last = self.springs.langevin(self.objective, xyz, steps, random)
         self.tether(mean, MEAN_TETHER)
         return self.minimise(last, 1.0, MEAN_STEPS)

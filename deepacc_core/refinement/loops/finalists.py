@@ -48,6 +48,7 @@ def relax_finalists(
         schedule=schedule,
         tethers=tethers,
         potentials=site.wet().potentials(atoms_of(starts[:, flexible, CA]), 8.0, 0.0),
+        bonding=site.bonding,
     )
     for own, (xyz, energy) in zip(
         needed, load_engine(engine).relax(job, list(starts)), strict=True

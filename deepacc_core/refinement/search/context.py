@@ -108,6 +108,12 @@ class Context:
         site, flexible = self.site, settings["flexible"]
         potentials = site.wet().potentials(xyz[flexible, CA], PACKING_REACH, 0.0)
         seed = int(random.integers(2**31))
-        job = Relaxation(topology=site.topology, potentials=potentials, seed=seed, **settings)
+        job = Relaxation(
+            topology=site.topology,
+            potentials=potentials,
+            bonding=site.bonding,
+            seed=seed,
+            **settings,
+        )
         (relaxed,) = load_engine(self.judges.engine).relax(job, [xyz.astype(float)])
         return conventionally_named(site.sequence, relaxed.xyz, flexible)
