@@ -11,10 +11,6 @@ from ...molecule.geometry import Floats, length
 NAMES = (
     "mean lDDT",
     "lDDT, lowest tenth",
-    "lDDT, median",
-    "lDDT, highest quarter",
-    "lDDT of buried residues",
-    "lDDT of remote contacts",
     "log length",
     "radius of gyration",
     "remote contacts",
@@ -25,19 +21,18 @@ CONTACT, REMOTE = 10.0, 12  # Å between Cβ atoms; residues
 
 
 def features(beta: Floats, lddt: Floats) -> NDArray[np.float32]:
-    """From one model's Cβ atoms (L, 3) and predicted lDDT (L), NaN where it has no residue."""
-    present, pairs = ~np.isnan(lddt), close_pairs(beta, CONTACT)
-    own, size = lddt[present], present.sum()
-    neighbours = np.bincount(pairs.ravel(), minlength=len(lddt))[present] + 1e-3
-    remote = lddt[pairs[:, pairs[1] - pairs[0] >= REMOTE]].min(0)
+    """From one model's Cβ atoms (L, 3) and predicted lDDT (L), NaN where it has no residue.
+
+    There is no median, and no mean over the core: those reward pulling a wrong part further out.
+    """
+    present = ~np.isnan(lddt)
+    own, size, pairs = lddt[present], present.sum(), close_pairs(beta[present], CONTACT)
     spread = np.sqrt(np.mean(length(beta[present] - beta[present].mean(0)) ** 2))
     values = [
         own.mean(),
-        *np.quantile(own, [0.1, 0.5, 0.75]),
-        np.average(own, weights=neighbours**2),
-        (remote.sum() + own.mean()) / (len(remote) + 1),
+        np.quantile(own, 0.1),
         np.log(size),
         np.log((spread + 1) / size**0.38),
-        len(remote) / size,
+        (pairs[1] - pairs[0] >= REMOTE).sum() / size,
     ]
     return np.array(values, np.float32)
