@@ -39,8 +39,22 @@ def reconcile_chain(
     """
     i, j = np.nonzero(np.triu(mask > FAINTEST_PARTNER, 1))
     count = np.maximum(mask.sum(1) - mask.diagonal(), 1e-12)
-    bins, lddt = _tilted(estogram[:, i, j], mask[i, j], (i, j), count, lddt, wanted, rounds)
-    estogram[:, i, j] = estogram[:, j, i] = bins
+
+    def means(values: Floats) -> Floats:
+        return (np.bincount(i, values, len(count)) + np.bincount(j, values, len(count))) / count
+
+    bins, weight = estogram[:, i, j].astype(np.float32) + np.float32(1e-9), mask[i, j]
+    strength, start = weight - FAINTEST_PARTNER, _IN_LEVEL @ bins
+    levels, tilt = start / start.sum(0), np.zeros(len(count))
+    untouched = lddt - means(weight * (_LEVELS @ levels))
+    for _ in range(rounds):  # damped Newton steps
+        response = means(weight * strength * (_LEVELS**2 @ levels - (_LEVELS @ levels) ** 2))
+        tilt += np.clip(DAMPING * (wanted - lddt) / (response + 2e-3), -LONGEST_STEP, LONGEST_STEP)
+        pair_tilt = (strength * (tilt[i] + tilt[j])).astype(np.float32)
+        levels = start * np.exp(_LEVELS[:, None] * pair_tilt)
+        levels /= levels.sum(0)
+        lddt = untouched + means(weight * (_LEVELS @ levels))
+    estogram[:, i, j] = estogram[:, j, i] = bins * (levels / start)[_LEVEL_OF_BIN]
     return lddt.clip(0, 1).astype(np.float32)
 
 
@@ -60,31 +74,3 @@ def reconcile_interface(estogram: NDArray[np.float16], counted: Floats, wanted: 
     for row in estogram.swapaxes(0, 1):
         bins = (row.astype(np.float32) + np.float32(1e-9)) * odds[_LEVEL_OF_BIN, None]
         row[:] = bins / bins.sum(0)
-
-
-def _tilted(
-    bins: Floats,
-    weight: Floats,
-    scores: tuple[NDArray[np.int64], NDArray[np.int64]],
-    count: Floats,
-    lddt: Floats,
-    wanted: Floats,
-    rounds: int,
-) -> tuple[NDArray[np.float16], Floats]:
-    """Damped Newton steps. Each pair of `bins` (15, pairs) counts toward two `scores`."""
-
-    def means(values: Floats) -> Floats:
-        return sum(np.bincount(index, values, len(count)) for index in scores) / count
-
-    bins = bins.astype(np.float32) + np.float32(1e-9)
-    strength, start = weight - FAINTEST_PARTNER, _IN_LEVEL @ bins
-    levels, tilt = start / start.sum(0), np.zeros(len(count))
-    untouched = lddt - means(weight * (_LEVELS @ levels))
-    for _ in range(rounds):
-        response = means(weight * strength * (_LEVELS**2 @ levels - (_LEVELS @ levels) ** 2))
-        tilt += np.clip(DAMPING * (wanted - lddt) / (response + 2e-3), -LONGEST_STEP, LONGEST_STEP)
-        pair_tilt = (strength * (tilt[scores[0]] + tilt[scores[1]])).astype(np.float32)
-        levels = start * np.exp(_LEVELS[:, None] * pair_tilt)
-        levels /= levels.sum(0)
-        lddt = untouched + means(weight * (_LEVELS @ levels))
-    return (bins * (levels / start)[_LEVEL_OF_BIN]).astype(np.float16), lddt
