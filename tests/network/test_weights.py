@@ -63,14 +63,15 @@ def test_different_architectures_are_not_joined():
 
 @settings(max_examples=10)
 @given(seed=st.integers(0, 1000))
-def test_the_reconciled_estogram_gives_the_wanted_profile(seed):
+@pytest.mark.parametrize(("share", "options"), [(0, {}), (0.5, {}), (0.75, {}), (1, {"rounds": 8})])
+def test_the_reconciled_estogram_gives_the_wanted_profile(seed, share, options):
     random = np.random.default_rng(seed)
     logits, near = random.normal(size=(BINS, 40, 40)), random.normal(0, 4, (40, 40))
     estogram = softmax(logits + logits.swapaxes(1, 2) + 3 * LDDT_CREDIT[:, None, None], 0)
     estogram, mask = estogram.astype(np.float16), expit(near + near.T).astype(np.float32)
     start, before = estogram_lddt(expected_credit(estogram), mask), estogram.copy()
-    wanted = start + random.uniform(-0.1, 0.1, 40)
-    lddt = reconcile_chain(estogram, mask, start, wanted, rounds=8)
+    wanted = start + share * random.uniform(-0.1, 0.1, 40)
+    lddt = reconcile_chain(estogram, mask, start, wanted, **options)
     assert lddt == pytest.approx(wanted, abs=0.01)
     assert lddt == pytest.approx(estogram_lddt(expected_credit(estogram), mask), abs=1e-3)
     np.testing.assert_array_equal(estogram, estogram.swapaxes(1, 2))
