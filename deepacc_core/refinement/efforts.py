@@ -44,15 +44,15 @@ class Effort:
 
 EFFORTS = {
     "quick": Effort(
-        LoopEffort(4, Sampling(800, 24, 1, 16), 8, Schedule(4, 18, repack=False)),
+        LoopEffort(5, Sampling(1500, 40, 2, 16), 10, Schedule(4, 18, repack=False)),
         ChainEffort(2, 2, Sampling(400, 12), 2, Schedule(8, 30, 15)),
     ),
     "thorough": Effort(
-        LoopEffort(6, Sampling(2000, 48, 4, 32), 10, Schedule(4, 22, repack=False), (-1, 1)),
+        LoopEffort(8, Sampling(6000, 160, 8, 36, 16), 24, Schedule(4, 22, repack=False), (-1, 1)),
         ChainEffort(4, 2, Sampling(400, 12), 3, Schedule(10, 20, 65), rounds=5),
     ),
     "paper": Effort(
-        LoopEffort(60, Sampling(5000, 128, 12, 48, 12), 60, Schedule(10, 60, repack=False),
+        LoopEffort(60, Sampling(12000, 320, 16, 48, 24), 120, Schedule(10, 60, repack=False),
                    (-2, -1, 1, 2)),
         ChainEffort(
             20, 2000, Sampling(1000, 24), 6, Schedule(20, 60, 120), rounds=50, pool=50, parents=10,

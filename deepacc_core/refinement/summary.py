@@ -70,7 +70,11 @@ def summarise(
             sentences.append(f"Of {len(tried) - MOST_DESCRIBED} more stretches, {changed} changed.")
     if result.improved and (old := refined & ~result.built).any():
         was, now = before[old[~result.built]].mean(), after[old].mean()
-        sentences.append(f"Predicted lDDT there {was:.2f} to {now:.2f}.")
+        borne_out = result.confidence[old].mean()
+        capped = f", of which the other evidence bears out {borne_out:.2f}" * int(
+            now - borne_out > 0.01
+        )
+        sentences.append(f"Predicted lDDT there {was:.2f} to {now:.2f}{capped}.")
     if result.fit is not None:
         first, last = result.fit
         shown = f"{first:.2f} to {last:.2f}" if result.improved else f"{first:.2f}"

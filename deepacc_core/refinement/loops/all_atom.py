@@ -21,7 +21,7 @@ from .loop import BATCH, Backbones, Loop
 TOLERANCE = 0.15  # Å; bonds and angles are rigid here
 CLOSURE = 8.0  # energy per Å²
 CHI_STIFFNESS, CHI_COMPLIANCE = 14.0, 1 / 60
-EVALUATIONS = 30
+EVALUATIONS = 20
 
 
 class Models(NamedTuple):

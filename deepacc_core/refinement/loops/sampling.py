@@ -17,7 +17,8 @@ from .variation import offspring, retraced
 DISTINCT, DISTINCT_RESULTS = 0.7, 1.0  # Å RMSD
 WIDEST_GAP = 0.6  # Å off a peptide bond's length; the engine closes what is left
 CLOSED_FOR_EACH_RELAXED = 4
-COARSE_EVALUATIONS = 20
+# The coarse energy draws a right backbone 1 Å away, so children see little of it.
+COARSE_EVALUATIONS, CHILD_EVALUATIONS = 20, 4
 
 
 class Sampling(NamedTuple):
@@ -76,23 +77,38 @@ def sample_loop(
         torsions = grow(loop, sampling.halves, closed, random)
     else:
         torsions = retraced(loop, template, shift, closed if shift else 8, random)
-    engine, models = AllAtom(loop, random), None
-    for generation in range(sampling.generations + 1):
-        if not len(torsions):
-            break
-        coarse = loop.minimised(torsions, COARSE_EVALUATIONS)
-        size = sampling.children if generation else sampling.relaxed
-        rows = _best(loop, coarse, size, DISTINCT / 2 if generation else DISTINCT)
-        if len(rows):
-            new = engine.relaxed(coarse.torsions[rows])
-            models = new if models is None else models.joined(new)
-        if models is None or generation == sampling.generations:
-            break
-        parents = models.backbones.take(_best(loop, models.backbones, sampling.parents, DISTINCT))
-        if not len(parents.energies):
-            break
-        torsions = offspring(loop, parents, 3 * sampling.children, random)
+    engine = AllAtom(loop, random)
+    models = _relaxed(engine, torsions, COARSE_EVALUATIONS, sampling.relaxed, DISTINCT)
     if models is None:
         return LoopSample(np.zeros((0, *loop.xyz.shape)), np.zeros(0))
-    best: Models = models.take(_best(loop, models.backbones, count, DISTINCT_RESULTS))
+    models = _settled(engine, models, sampling.relaxed // 4)
+    for _ in range(sampling.generations):
+        rows = _best(loop, models.backbones, sampling.parents, DISTINCT_RESULTS)
+        if not len(rows):
+            break
+        torsions = offspring(loop, models.backbones.take(rows), 2 * sampling.children, random)
+        if children := _relaxed(
+            engine, torsions, CHILD_EVALUATIONS, sampling.children, DISTINCT / 2
+        ):
+            models = models.joined(children)
+        models = _settled(engine, models, sampling.parents // 2)
+    models = _settled(engine, models, count)
+    best = models.take(_best(loop, models.backbones, count, DISTINCT_RESULTS))
     return LoopSample(engine.chains(best), best.backbones.energies)
+
+
+def _relaxed(
+    engine: AllAtom, torsions: Array, evaluations: int, count: int, apart: float
+) -> Models | None:
+    """All-atom models of the backbones that the coarse energy likes best; None if none closes."""
+    if not len(torsions):
+        return None
+    coarse = engine.loop.minimised(torsions, evaluations)
+    rows = _best(engine.loop, coarse, count, apart)
+    return engine.relaxed(coarse.torsions[rows]) if len(rows) else None
+
+
+def _settled(engine: AllAtom, models: Models, count: int) -> Models:
+    """With the best packed and minimised again: a right backbone shows only once it fits."""
+    rows = _best(engine.loop, models.backbones, count, DISTINCT_RESULTS)
+    return models.joined(engine.relaxed(models.backbones.torsions[rows])) if len(rows) else models
