@@ -18,6 +18,7 @@ from .terms import Term, dihedral_springs, springs, tethers, total
 
 BOND_STIFFNESS, ANGLE_STIFFNESS = 400.0, 110.0
 FLAT, PEPTIDE, CHI, PHI_PSI = 60.0, 14.0, 2.0, 2.0
+_EVERY_SLOT = np.ones(SLOTS, bool)
 
 
 @cache
@@ -74,12 +75,12 @@ class Minimiser:
         tether: float,
         moving: Array | None = None,
     ) -> Array:
-        """Return the minimised atoms (L, 14, 3). Only residues in `moving` move.
+        """Return the minimised atoms (L, 14, 3). Only the `moving` ones (L, SLOTS or 1) move.
 
         `tether` is the spring constant that holds each Cα near its start.
         """
         x, present = with_hydrogens(xyz).reshape(1, -1, 3), self.atoms.kinds != ABSENT
-        active = present if moving is None else present & np.repeat(moving, SLOTS)
+        active = present if moving is None else present & (moving & _EVERY_SLOT).ravel()
         free, alphas = np.flatnonzero(active), np.arange(CA, len(active), SLOTS)
         joined = np.arange(len(xyz)) < len(xyz) - 1
         terms: list[Term] = [

@@ -15,11 +15,12 @@ from ..comparison.lddt import all_atom_lddt, beta_lddt
 from ..errors import DeepaccError
 from ..features.columns import Arrays
 from ..molecule.protein import beta_carbons
-from ..network.accuracy import AccuracyNetwork
-from ..network.corrector import Corrector
+from ..network.corrector import WIDTH, Corrector, load_correctors
 from ..network.device import best_device
+from ..network.ensemble import load_ensemble
 from ..network.single_chain.inputs import GROUPS, chain_arrays
 from ..network.tensors import Features, as_tensors
+from ..network.weights import blaming, read_weights
 from ..prediction.estogram import LDDT_RADIUS
 from ..support.progress import Progress
 from .data.prepared import Labelled, PreparedData
@@ -97,23 +98,36 @@ def _draw(data: PreparedData, mixture: Mixture, random: np.random.Generator) -> 
     return drawn
 
 
+def starting_correctors(path: Path) -> list[Corrector]:
+    """One for each network of the file: a corrector whole, or an accuracy network's encoder."""
+    with blaming(path, "weights"):
+        goes_on = "correctors" in read_weights(path)[0]
+    donors = load_correctors(path) if goes_on else load_ensemble(path).members
+    correctors = [Corrector(dropout=0.1) for _ in donors]
+    for corrector, donor in zip(correctors, donors, strict=True):
+        if isinstance(donor, Corrector):
+            inherit(corrector, donor)
+            continue
+        groups, sizes = set(donor.architecture.groups), donor.architecture
+        if donor.fit is None or set(GROUPS) - groups or (sizes.width, sizes.layers) != (WIDTH, 4):
+            raise DeepaccError(
+                "--start must have the sizes and feature groups of the standard model"
+            )
+        inherit(corrector.fit, donor.fit)
+        inherit(corrector.encoder, donor.encoder)
+    return correctors
+
+
 def train_corrector(
     data: tuple[Sequence[Target], Sequence[Target], Sequence[Target]],
-    donor: AccuracyNetwork,
+    corrector: Corrector,
     schedule: TrainingSchedule,
     work: Path,
     checkpoint: Path,
     progress: Progress,
     report: Callable[[str], None],
-) -> Corrector:
-    """`data` is real models, decoys and relaxed models. The encoder starts as the `donor`'s."""
-    groups, sizes = set(donor.architecture.groups), donor.architecture
-    if not set(GROUPS) <= groups or donor.fit is None or (sizes.width, sizes.layers) != (128, 4):
-        raise DeepaccError("--start must have the sizes and feature groups of the standard model")
-    torch.manual_seed(schedule.seed)
-    corrector = Corrector(dropout=0.1)
-    inherit(corrector.fit, donor.fit)
-    inherit(corrector.encoder, donor.encoder)
+) -> None:
+    """`data` is real models, decoys and relaxed models."""
     corrector.to(best_device()).eval()
     prepared = PreparedData(work)
     models, decoys, relaxed = (ExamplePool(for_training(part)) for part in data)
@@ -144,4 +158,3 @@ def train_corrector(
     trained = [part for part in corrector.children() if part is not corrector.fit]
     lesson = Lesson(partial(_draw, prepared, mixture), losses, mixed_precision=False)
     optimise(trained, lesson, schedule, checkpoint, progress, inspect)
-    return corrector

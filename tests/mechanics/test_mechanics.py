@@ -157,7 +157,7 @@ def test_a_chain_folds_to_its_distances(chain, types):
 def test_minimising_mends_bonds_and_moves_only_what_may_move(chain, types):
     moving, xyz = np.arange(99) < 30, chain.xyz.astype(float)
     xyz[:28] += np.random.default_rng(0).normal(0, 0.3, (28, H, 3))
-    found = Minimiser(types, chain.xyz).run(xyz, plain_force_field(), 80, 0.1, moving)
+    found = Minimiser(types, chain.xyz).run(xyz, plain_force_field(), 80, 0.1, moving[:, None])
     assert length(found[:, N] - found[:, CA]) == pytest.approx(1.46, abs=0.08)
     assert np.array_equal(found[~moving], xyz[~moving], equal_nan=True)
 

@@ -19,12 +19,14 @@ from ...molecule.protein import consecutive_slices
 from ...prediction.estogram import LDDT_RADIUS
 from .cropping import cropped
 from .labels import residue_labels
+from .misbuilding import misbuilt
 from .prepared import PreparedData
 from .sampling import Example
 from .variation import as_users_have_it, with_parts_removed, without_confidence
 
 RECTANGLE = (40, 64)  # rows and columns of the pieces of map that are trained on
 CONTACT_SHARE = 0.65  # of those pieces are centred on a contact
+MISBUILT_SHARE = 0.5  # of the experimental structures
 
 
 class ChainSource(NamedTuple):
@@ -51,12 +53,16 @@ def training_batch(
     for example in examples:
         whole = with_parts_removed(data.labelled(example), random)
         labelled, kept, trust = cropped(whole, random)
+        rows = np.flatnonzero(kept)
+        if example.model == example.target.native and random.random() < MISBUILT_SHARE:
+            labelled, order = misbuilt(labelled, trust, random)
+            rows = rows[order]
         labels.append(residue_labels(labelled, trust, random))
         structure = labelled.structure
         if example.target.native is None:  # its confidence is its label
             structure = without_confidence(structure)
         structures.append(as_users_have_it(structure, random))
-        sources += _sources(whole.structure, kept)
+        sources += _sources(whole.structure, rows)
     return _batch(structures, labels, sources, rectangles, random)
 
 
@@ -66,10 +72,10 @@ def plain_batch(
     """The examples as they are, to be measured."""
     structures, labels, sources = [], [], []
     for labelled in map(data.labelled, examples):
-        structure, everything = labelled.structure, np.ones(len(labelled.structure), bool)
-        labels.append(residue_labels(labelled, everything.astype(np.float32), None))
+        structure = labelled.structure
+        labels.append(residue_labels(labelled, np.ones(len(structure), np.float32), None))
         structures.append(structure if confidence else without_confidence(structure))
-        sources += _sources(structure, everything)
+        sources += _sources(structure, np.arange(len(structure)))
     return _batch(structures, labels, sources, rectangles, np.random.default_rng(0))
 
 
@@ -83,11 +89,11 @@ def backbone_batch(
     return Batch(arrays, {"weight": np.concatenate([trust for _, _, trust in crops])}, [])
 
 
-def _sources(structure: NetworkInput, kept: NDArray[np.bool_]) -> list[ChainSource]:
+def _sources(structure: NetworkInput, rows: NDArray[np.int64]) -> list[ChainSource]:
     return [
-        ChainSource(structure.take(part).sequence, np.flatnonzero(kept[part]))
+        ChainSource(structure.take(part).sequence, own - part.start)
         for part in structure.chain_slices
-        if kept[part].any()
+        if len(own := rows[(rows >= part.start) & (rows < part.stop)])
     ]
 
 

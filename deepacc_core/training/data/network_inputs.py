@@ -91,7 +91,7 @@ class BatchReader:
 
     def _cut(self, source: ChainSource) -> tuple[np.ndarray, np.ndarray]:
         read, places = self.distance_map(source.sequence), source.places
-        if len(places) == len(source.sequence):
+        if np.array_equal(places, np.arange(len(source.sequence))):
             return read["summary"], read["probabilities"]
         return read["summary"][places], read["probabilities"][np.ix_(places, places)]
 

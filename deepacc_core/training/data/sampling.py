@@ -34,6 +34,8 @@ class ExamplePool:
         weights = np.array(
             [in_target[t.name] ** -0.6 * in_cluster[t.cluster] ** -0.75 for t, _ in self.examples]
         )
+        if natives:  # coarse entries are few, and are where mistakes are made
+            weights *= np.clip([(t.resolution / 2) ** 2 for t, _ in self.examples], 1, 2.5)
         self.cumulative = np.cumsum(weights) / max(weights.sum(), 1e-9)
 
     def __len__(self) -> int:

@@ -28,12 +28,9 @@ def with_parts_removed(labelled: Labelled, random: np.random.Generator) -> Label
     structure = labelled.structure
     protein = structure.foreign.kinds == OTHER_PROTEIN
     kept = np.where(protein, random.random() > NO_MATES, random.random() > NO_LIGANDS)
-    if labelled.changed.any() and kept.any() and random.random() < CLEARED:
-        # What a decoy was built without regard to would give it away by clashing.
-        atoms = structure.xyz[labelled.changed]
-        tree = cKDTree(atoms[~np.isnan(atoms[..., 0])])
-        kept &= np.isinf(tree.query(structure.foreign.xyz, distance_upper_bound=3)[0])
     labelled = replace(labelled, structure=replace(structure, foreign=structure.foreign.take(kept)))
+    if labelled.changed.any() and kept.any() and random.random() < CLEARED:
+        labelled = without_clashing_surroundings(labelled)
 
     if labelled.resolution is not None and random.random() < ONE_CHAIN:
         residues = np.flatnonzero(labelled.changed) if labelled.changed.any() else len(structure)
@@ -43,6 +40,15 @@ def with_parts_removed(labelled: Labelled, random: np.random.Generator) -> Label
     else:
         return labelled
     return labelled.take(rows) if rows.sum() >= 30 else labelled
+
+
+def without_clashing_surroundings(labelled: Labelled) -> Labelled:
+    """What the changed residues were built without regard to would give them away."""
+    structure = labelled.structure
+    atoms = structure.xyz[labelled.changed]
+    tree = cKDTree(atoms[~np.isnan(atoms[..., 0])])
+    clear = np.isinf(tree.query(structure.foreign.xyz, distance_upper_bound=3)[0])
+    return replace(labelled, structure=replace(structure, foreign=structure.foreign.take(clear)))
 
 
 def as_users_have_it(structure: NetworkInput, random: np.random.Generator) -> NetworkInput:

@@ -86,7 +86,7 @@ def build(plan: Plan, making: DecoyMaking, splice: bool = False) -> Array:
         kept &= (np.isnan(native) == np.isnan(xyz)).all((1, 2))
         rotation, translation = superpose(xyz[kept, CA], native[kept, CA])
         spliced = np.where(kept[:, None, None], native, xyz @ rotation.T + translation)
-        moving = np.convolve(~kept, np.ones(3), "same") > 0
+        moving = np.convolve(~kept, np.ones(3), "same")[:, None] > 0
         return minimiser.run(minimiser.run(spliced, firm, 40, 0, moving), full, 80, 0, moving)
     xyz = minimiser.run(xyz, firm, 50, tether=0.3)
     xyz = pack(types, xyz, statistics, firm, random, xyz)
