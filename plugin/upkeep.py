@@ -44,7 +44,7 @@ class Upkeep:
             edited = [each for each in self._workspace.analyses if self._has_moved(each)]
             self._next_look = max(_after_pause(started), started + _QUICKEST_LOOK)
             for structure in edited:
-                self._notice_edit(structure)
+                self._notice_edit(structure, quickly=True)
             self._read_one()
             self._fade_overdue()
         self._note_failure()
@@ -59,9 +59,9 @@ class Upkeep:
         earlier, self._stamps[record] = self._stamps.get(record), stamp
         return stamp != earlier
 
-    def _notice_edit(self, structure: Structure) -> None:
+    def _notice_edit(self, structure: Structure, quickly: bool = False) -> None:
         record = self._workspace.record(structure)
-        self._workspace.check(structure, fade=False)
+        self._workspace.check(structure, fade=False, quickly=quickly)
         if record.analysis and record.analysis.stale:
             self._last_edit = time.monotonic()
             if self._running and self._running[2] != "scores":

@@ -48,6 +48,10 @@ class Structure(ABC):
     def atoms(self) -> AtomTable:
         """The atoms of the current state, in file order, with what is known of the header."""
 
+    def nudged_atoms(self) -> AtomTable:
+        """As `atoms`, but it may be sooner by missing changes to atoms that have not moved."""
+        return self.atoms()
+
     @abstractmethod
     def stamp(self) -> object:
         """A quickly made value that changes when atoms move, come or go."""

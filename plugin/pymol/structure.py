@@ -6,8 +6,9 @@ import re
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,13 @@ _DASH_STYLE = {
 _FIELDS = (
     "segi chain resi resv resn name alt q elem type b formal_charge x y z rank ID index".split()
 )
+_FEW_MOVED = 0.2  # of the atoms; past it, reading all is as quick
+
+
+class _Read(NamedTuple):
+    state: int
+    table: AtomTable
+    coordinate_set: NDArray[np.float32]
 
 
 def is_plain(name: str) -> bool:
@@ -71,6 +79,7 @@ class PymolStructure(Structure):
         self._name = ""
         self._indices = np.zeros(0, np.int64)  # PyMOL's index of each row
         self._serials: list[int] = []
+        self._latest: _Read | None = None
         self._residues: list[tuple[str, int]] = []
         self._swatch_indices: list[int] = []
         self._swatch_codes: list[int] = []
@@ -107,13 +116,8 @@ class PymolStructure(Structure):
         return min(max(shown, 1), max(cmd.count_states(self.everything), 1))
 
     def atoms(self) -> AtomTable:
-        found: list[Any] = []
-        if self.find():
-            expression = f"add(({', '.join(_FIELDS)}))"
-            cmd.iterate_state(self.state, self.everything, expression, space={"add": found.extend})
-        if not found:
+        if not self.find() or not (columns := self._columns(self.everything, _FIELDS))[0]:
             raise DeepaccError(f"{self.name or 'the structure'} has no atoms")
-        columns = [found[field :: len(_FIELDS)] for field in range(len(_FIELDS))]
         order = _file_order(columns[:3], np.array(columns[-3]), np.array(columns[-2])).tolist()
         (
             segi,
@@ -135,19 +139,60 @@ class PymolStructure(Structure):
         ) = ([column[row] for row in order] for column in columns)
         self._indices, self._residues = np.array(index), list(zip(chain, resv, strict=True))
         self._serials = serial
-        return AtomTable(
+        table = AtomTable(
             chain, segi, resv, [text.lstrip("-0123456789") for text in resi], resn, name, alt, q,
             np.array(xyz, np.float32).T.copy(),
             element=elem, hetero=[text == "HETATM" for text in kind], b_factor=b, charge=charge,
             crystal=self._crystal(), seqres=self._seqres(len(order)),
             experimental=_has_displacements(name, b) or None,
         )  # fmt: skip
+        self._latest = _Read(self.state, table, self._coordinate_set())
+        return table
+
+    def nudged_atoms(self) -> AtomTable:
+        latest, now = self._latest, self._coordinate_set()
+        if not latest or (latest.state, latest.coordinate_set.shape) != (self.state, now.shape):
+            return self.atoms()
+        table, moved = latest.table, (now != latest.coordinate_set).any(1)
+        if not 0 < moved.sum() < _FEW_MOVED * len(now):
+            return self.atoms()
+        # A coordinate set has an order of its own, so the atoms are known by where they were.
+        rows = np.flatnonzero(np.isin(table.xyz, latest.coordinate_set[moved]).all(1))
+        rows = rows[np.argsort(self._indices[rows])]
+        with self._chosen(self.indices(rows)) as chosen:
+            *labels, x, y, z = self._columns(chosen, ("ID", "resn", "name", "x", "y", "z"))
+        known = self._serials, table.residue_name, table.name
+        if len(rows) < moved.sum() or labels != [[each[row] for row in rows] for each in known]:
+            return self.atoms()
+        xyz = table.xyz.copy()
+        xyz[rows] = np.column_stack([x, y, z])
+        self._latest = _Read(self.state, replace(table, xyz=xyz, crystal=self._crystal()), now)
+        return self._latest.table
+
+    def _columns(self, selection: str, fields: Sequence[str]) -> list[list[Any]]:
+        found: list[Any] = []
+        expression = f"add(({', '.join(fields)}))"
+        cmd.iterate_state(self.state, selection, expression, space={"add": found.extend})
+        return [found[field :: len(fields)] for field in range(len(fields))]
+
+    @contextmanager
+    def _chosen(self, indices: Sequence[int]) -> Iterator[str]:
+        """The name of a passing selection of these atoms."""
+        with selection_kept():
+            cmd.select_list(name := f"{self.anchor}_chosen", self.name, indices, mode="index")
+            try:
+                yield name
+            finally:
+                cmd.delete(name)
+
+    def _coordinate_set(self) -> NDArray[np.float32]:
+        """(atoms, 3); none for an object whose name cannot be given to PyMOL."""
+        xyz = cmd.get_coordset(self.name, self.state) if is_plain(self.name) else None
+        return np.zeros((0, 3), np.float32) if xyz is None else xyz
 
     def stamp(self) -> object:
-        if not is_plain(name := self.name):
-            return object()
-        xyz = cmd.get_coordset(name, self.state, copy=0)
-        return name, None if xyz is None else hash(xyz.tobytes())
+        name = self.name
+        return (name, hash(self._coordinate_set().tobytes())) if is_plain(name) else object()
 
     @property
     def placement(self) -> Motion:
@@ -225,16 +270,13 @@ class PymolStructure(Structure):
         self._swatch_indices, self._swatch_codes = indices, codes
         return Swatches(list(map("{} {}".format, serials, names)), row_of[indices], codes)
 
-    @selection_kept()
     def set_colours(self, codes: Sequence[int], undoable: bool) -> None:
         swatches = zip(self._swatch_indices, codes, self._swatch_codes, strict=True)
         changed = {index: code for index, code, was in swatches if code != was}
         # After an edit few colours change, and altering an atom is slow.
-        chosen = f"{self.anchor}_recoloured"
-        cmd.select_list(chosen, self.name, list(changed), mode="index")
-        cmd.alter(chosen, "color = codes[index]", space={"codes": changed})
-        cmd.recolor(chosen)
-        cmd.delete(chosen)
+        with self._chosen(list(changed)) as chosen:
+            cmd.alter(chosen, "color = codes[index]", space={"codes": changed})
+            cmd.recolor(chosen)
 
     def recoloured(self, code: int, rgb: int) -> int:
         return _TRUE_COLOUR | rgb

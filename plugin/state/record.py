@@ -48,14 +48,14 @@ class Record:
     def read(self, quickly: bool = False) -> AtomReading:
         """The structure as it is now. The analysis is marked as stale, or as good again.
 
-        `quickly` takes the last reading unless atoms have moved, and so may miss a new name.
+        `quickly` looks only at atoms that have moved, and so may miss a new name.
         """
         if not self.structure.exists:
             raise DeepaccError("the structure has been deleted")
         analysis, stamp = self.analysis, self.structure.stamp()
         try:
             known = self.reading if quickly and stamp == self._stamp else None
-            reading = self.reading = known or self._read()
+            reading = self.reading = known or self._read(quickly)
             self._stamp = stamp
         except DeepaccError:
             if analysis:
@@ -68,9 +68,10 @@ class Record:
                 analysis.follow(reading)
         return reading
 
-    def atoms(self) -> AtomTable:
+    def atoms(self, quickly: bool = False) -> AtomTable:
         """The structure's atoms as they are now, with all that is known of their source."""
-        atoms = replace(self.structure.atoms(), **self.header)
+        atoms = self.structure.nudged_atoms() if quickly else self.structure.atoms()
+        atoms = replace(atoms, **self.header)
         return with_motion(atoms, crystal_motion(atoms) @ self.drift)
 
     def take_header(self, atoms: AtomTable) -> None:
@@ -97,8 +98,8 @@ class Record:
             self.paint.apply(scores, palette, refresh=True)
             self.structure.publish(scores)
 
-    def _read(self) -> AtomReading:
-        atoms, name, earlier = self.atoms(), self.structure.name, self.reading
+    def _read(self, quickly: bool) -> AtomReading:
+        atoms, name, earlier = self.atoms(quickly), self.structure.name, self.reading
         if earlier and earlier.protein.name == name and earlier.has_atoms(atoms):
             return earlier
         reading = AtomReading(name, atoms)

@@ -87,10 +87,10 @@ class Workspace:
                 if analysis.stale != was_stale or record.reading is not earlier:
                     self.changed()
 
-    def check(self, structure: Structure, fade: bool = True) -> None:
+    def check(self, structure: Structure, fade: bool = True, quickly: bool = False) -> None:
         """Notice any edit. Why a structure cannot be read is said when someone asks for scores."""
         with suppress(DeepaccError):
-            self.read(structure, fade)
+            self.read(structure, fade, quickly)
 
     def show_scores(self, structure: Structure) -> None:
         self.record(structure).show_scores(PALETTES[self.palette])

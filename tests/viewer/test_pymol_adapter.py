@@ -256,3 +256,20 @@ def test_a_bad_command_raises_pymols_own_exception(stage, arguments, keywords, m
 def test_every_command_has_help(stage):
     for verb, command in COMMANDS.items():
         assert command.synopsis in cmd.keyword[f"deepacc_{verb}"][0].__doc__
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_few_moved_atoms_are_read_as_a_whole_reading_would(stage, monkeypatch, renamed):
+    structure = stage.open(EXAMPLE)
+    before, residue = structure.atoms(), f"{structure.name} and chain B and resi 30"
+    cmd.translate([0, 1, 0], residue, camera=0)
+    if renamed:  # as by a mutation to as many atoms
+        cmd.alter(residue, "resn = 'ASN'")
+    with monkeypatch.context() as patch:
+        if not renamed:
+            patch.setattr(structure, "atoms", lambda: pytest.fail("every atom was read"))
+        nudged = structure.nudged_atoms()
+    whole = structure.atoms()
+    assert (nudged.xyz != before.xyz).any(1).sum() == 8
+    np.testing.assert_array_equal(nudged.xyz, whole.xyz)
+    assert nudged.residue_name == whole.residue_name
