@@ -183,14 +183,12 @@ def main():
     if args.crystals:
         collect_crystals(args.crystals, args.work, args.count, judges)
     cases = [load(path, judges) for path in sorted(args.work.iterdir())]
-    report(
-        [case for case in cases if case[1].has_start],
-        choice.gains_over_start,
-        len(choice.REPLACING),
-    )
-    report(
-        [case for case in cases if not case[1].has_start], choice.gap_merits, len(choice.BUILDING)
-    )
+    for has_start, rule, weights in (
+        (True, choice.gains_over_start, choice.REPLACING),
+        (False, choice.gap_merits, choice.BUILDING),
+    ):
+        if own := [case for case in cases if case[1].has_start == has_start]:
+            report(own, rule, len(weights))
 
 
 if __name__ == "__main__":

@@ -59,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--maps", type=positive_integer, help="only the first so many learn to draw maps")
     add("--width", type=positive_integer, default=128, help="numbers for each residue, if new")
     add("--layers", type=positive_integer, default=4, help="message-passing layers, if new")
+    add("--dilations", nargs="+", type=positive_integer, default=[], help="of the maps' ResNet")
 
     add("--steps", type=count, default=6000, help="0 only averages")
     add("--fit-steps", type=positive_integer, default=2500, help="steps for the sequence fit")

@@ -37,9 +37,9 @@ def _sequence_features(types: NDArray[np.int64], graph: Graph) -> NDArray[np.flo
     return columns(np.eye(len(_PROPERTIES))[types] * 2, own, near, around, own * near)
 
 
-def backbone_arrays(structure: NetworkInput, graph: Graph) -> Arrays:
-    """What follows from the backbone and its surroundings, and the types that they are to suit."""
-    arrays: Arrays = {
+def graph_arrays(structure: NetworkInput, graph: Graph) -> Arrays:
+    """Where the residues are, and which hear each other."""
+    return {
         "types": structure.types,
         "chains": structure.chains,
         "position": graph.position,
@@ -50,6 +50,11 @@ def backbone_arrays(structure: NetworkInput, graph: Graph) -> Arrays:
         "stretches": graph.stretches(),
         **graph.region_blocks(),
     }
+
+
+def backbone_arrays(structure: NetworkInput, graph: Graph) -> Arrays:
+    """What follows from the backbone and its surroundings, and the types that they are to suit."""
+    arrays = graph_arrays(structure, graph)
     for group, features in {
         "distances": distance_features(graph),
         "angles": angle_features(graph),

@@ -5,9 +5,10 @@ Each `read_` method is one step of a prediction, from named tensors to named ten
 
 from __future__ import annotations
 
-from torch import nn
+from torch import Tensor, nn
 
 from ..features.arrays import EDGE_WIDTHS, NODE_WIDTHS
+from ..prediction.estogram import LDDT_CREDIT
 from .architecture import Architecture
 from .encoder import Encoder
 from .interface_head import InterfaceHead
@@ -69,7 +70,10 @@ class AccuracyNetwork(nn.Module):
     def read_residues(self, features: Features) -> Features:
         """One vector for each residue, `nodes` (L, width), and its `lddt` (L)."""
         nodes = self.encoder(features)
-        return {"nodes": nodes, "lddt": self.residue_head(nodes).float()[:, 0].sigmoid()}
+        return {"nodes": nodes, "lddt": self.residue_lddt(nodes)}
+
+    def residue_lddt(self, nodes: Tensor) -> Tensor:
+        return self.residue_head(nodes).float()[:, 0].sigmoid()
 
     def read_interfaces(self, features: Features) -> Features:
         return self.interface_head(features["nodes"], features)
@@ -78,7 +82,16 @@ class AccuracyNetwork(nn.Module):
         return self.pairs.sides(features["nodes"], features)
 
     def read_rectangle(self, rectangle: Features) -> Features:
-        """The `estogram` (maps, 15, rows, columns) and the `mask` (maps, rows, columns)."""
+        """The `estogram` (maps, 15, rows, columns) in float16, and two maps (maps, rows, columns).
+
+        Those are the `mask`, and the `credit` in lDDT that each pair is expected to keep.
+        """
         logits, mask_logits = self.pairs(rectangle)
-        # Softmax is several times faster with the bins first.
-        return {"estogram": logits.permute(0, 3, 1, 2).softmax(1), "mask": mask_logits.sigmoid()}
+        odds = (logits - logits.amax(1, keepdim=True)).exp()  # ONNX's own softmax transposes
+        estogram = odds * odds.sum(1, keepdim=True).reciprocal()
+        credit = estogram.new_tensor(LDDT_CREDIT[None]) @ estogram.flatten(2)
+        return {
+            "estogram": estogram.half(),
+            "mask": mask_logits.sigmoid(),
+            "credit": credit.view_as(mask_logits),
+        }

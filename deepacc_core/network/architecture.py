@@ -18,7 +18,7 @@ class Architecture:
     edge_width: int = 48
     layers: int = 4
     pair_width: int = 32
-    dilations: tuple[int, ...] = (1, 2, 4, 8)
+    dilations: tuple[int, ...] = (1, 4)
     language_model: str = "150M"
     distance_width: int = 48
     local: bool = True

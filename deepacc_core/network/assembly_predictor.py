@@ -20,7 +20,7 @@ from ..molecule.environment import NO_MATES, Mates
 from ..molecule.protein import Protein
 from ..prediction import Maps, Prediction
 from ..support.progress import Progress, silent
-from .encoding import Encoding
+from .encoding import FOR_MAPS, Encoding
 from .predictor import Predictor, ReadLanguage, Scores
 from .runtime import Runtime
 
@@ -80,7 +80,7 @@ class AssemblyPredictor(Predictor):
             before, after = (self._encode(s.cut_out(near)) for s in (known.structure, structure))
             nodes[:, near] += after.nodes - before.nodes
             lddt[near] += after.lddt - before.lddt
-        return replace(known, structure=structure, nodes=nodes, lddt=lddt.clip(0, 1))
+        return replace(known, structure=structure, nodes=nodes, lddt=lddt.clip(0, 1), graph=None)
 
     def log_odds(self, protein: Protein, mates: Mates) -> Scores:
         structure = network_input(protein, mates)
@@ -121,4 +121,5 @@ class AssemblyPredictor(Predictor):
         lddt = self.checked(np.mean([each["lddt"] for each in read], 0))
         lddt = lddt + MAKER_SHARE * np.nan_to_num(structure.confidence - lddt).clip(max=MAKER_LIFT)
         nodes = np.stack([each["nodes"] for each in read])
-        return Encoding(runtime, structure, nodes, lddt, pulls, pair_arrays)
+        kept = {name: arrays[name] for name in FOR_MAPS}
+        return Encoding(runtime, structure, nodes, lddt, pulls, pair_arrays, kept)

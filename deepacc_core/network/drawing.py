@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -16,12 +16,7 @@ from ..molecule.geometry import Floats
 from ..prediction.estogram import BINS, LDDT_RADIUS
 from ..prediction.maps import Drawn
 from ..support.progress import Progress
-from .reconciling import (
-    estogram_lddt,
-    expected_credit,
-    reconcile_chain,
-    reconcile_interface,
-)
+from .reconciling import estogram_lddt, reconcile_chain, reconcile_interface
 from .runtime import Runtime
 from .tiles import TILE, Span, spans, upper_tiles
 
@@ -61,14 +56,12 @@ def chain_maps(
     maps: list[Floats] = [estogram, mask, credit]
     tiles = upper_tiles(size, sum(runtime.architecture.dilations), tile)
     pair_arrays = chain.pair_arrays | {"covariance": chain.covariance()}
-    for rows, columns, errors, near in _tiles(runtime, chain, chain, tiles, pair_arrays, progress):
-        if rows == columns:  # symmetric but for rounding
-            errors, near = (errors + errors.swapaxes(1, 2)) / 2, (near + near.T) / 2
-        pieces: list[Floats] = [errors.astype(np.float16), near, expected_credit(errors)]
+    for rows, columns, pieces in _tiles(runtime, chain, chain, tiles, pair_arrays, progress):
         for whole, piece in zip(maps, pieces, strict=True):
             whole[..., rows, columns] = piece
-            if rows != columns:
-                whole[..., columns, rows] = piece.swapaxes(-1, -2)
+            # On the diagonal, a piece is symmetric but for rounding.
+            below = rows != columns or np.tri(*piece.shape[-2:], dtype=bool)
+            np.copyto(whole[..., columns, rows], piece.swapaxes(-1, -2), where=below)
     return estogram, mask, estogram_lddt(credit, mask)
 
 
@@ -90,8 +83,8 @@ def draw_interface(
         name: np.broadcast_to(np.float32(0), shape + array.shape[2:])
         for name, array in (first.pair_arrays | {"covariance": mask}).items()
     }
-    for rows, columns, errors, near in _tiles(runtime, first, second, tiles, nothing, progress):
-        estogram[:, rows, columns], mask[rows, columns] = errors, near
+    for rows, columns, pieces in _tiles(runtime, first, second, tiles, nothing, progress):
+        estogram[:, rows, columns], mask[rows, columns], _ = pieces
     close = distances(first.sides[0]["points"], second.sides[0]["points"]) < LDDT_RADIUS
     reconcile_interface(estogram, np.maximum(mask, close), wanted)
     return estogram, mask.astype(np.float16)
@@ -104,8 +97,8 @@ def _tiles(
     tiles: Sequence[tuple[Span, Span]],
     pair_arrays: Arrays,
     progress: Progress,
-) -> Iterator[tuple[slice, slice, Floats, Floats]]:
-    """Each tile's rows and columns, with the members' mean estogram and mask there."""
+) -> Iterator[tuple[slice, slice, list[Floats]]]:
+    """Each tile's rows and columns, with the members' mean estogram, mask and credit there."""
     for done, (rows, columns) in enumerate(tiles):
         progress(done / len(tiles), "Drawing the error map")
         shared = {name: array[rows.read, columns.read] for name, array in pair_arrays.items()}
@@ -115,9 +108,8 @@ def _tiles(
             rectangle |= rectangle_arrays("column", other, columns.read, second.mobility)
             inputs = {name: np.array(array[None]) for name, array in rectangle.items()}
             drawn.append(runtime.run("rectangle", member, inputs))
-        errors, near = (
-            reduce(np.add, (each[name][0, ..., rows.trim, columns.trim] for each in drawn))
-            / len(drawn)
-            for name in ("estogram", "mask")
+        pieces = (
+            [each[name][0, ..., rows.trim, columns.trim] for each in drawn]
+            for name in ("estogram", "mask", "credit")
         )
-        yield rows.kept, columns.kept, errors, near
+        yield rows.kept, columns.kept, [np.mean(of, 0) if of[1:] else of[0] for of in pieces]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from ..amino_acids import ATOM_SLOTS, CB
 from ..features.arrays import ATOM_WIDTH, FOREIGN_ATOM_WIDTH
 from ..features.atoms import ATOM_KINDS
-from .tensors import Features, along_chain, region_means, rows_of
+from .tensors import Features, region_means, rows_of, with_empty_row
 
 GATES = 3
 CONTEXT_WIDTH = 32
@@ -73,19 +74,29 @@ class MessageLayer(nn.Module):
         )
         self.dropout = nn.Dropout(dropout)
 
-    def forward(
-        self, nodes: Tensor, edges: Tensor, gates: Tensor, features: Features
-    ) -> tuple[Tensor, Tensor]:
+    def speak(self, nodes: Tensor) -> Features:
+        """What each residue tells its edges (`own`), and tells others (`said_...`)."""
         own, other, along, around, overall = self.roles(self.norm(nodes)).split(self.sizes, -1)
-        messages = self.edge(edges)
-        messages += rows_of(other, features["neighbours"])
-        messages += own[:, None]
+        return {
+            "own": own,
+            "said_edges": other,
+            "said_stretch": along,
+            "said_region": around,
+            "said_overall": overall.relu(),
+        }
+
+    def forward(self, gates: Tensor, features: Features) -> tuple[Tensor, Tensor]:
+        nodes, along = features["nodes"], features["said_stretch"]
+        messages = self.edge(features["edges"])
+        messages += rows_of(features["said_edges"], features["neighbours"])
+        messages += features["own"][:, None]
         messages = messages.relu_()
+        size = nodes.shape[0]
         heard = [
             (gates @ messages).flatten(1),
-            (along_chain(along, features) * self.stretch.T.to(along)).sum(1).to(along),
-            region_means(around, features),
-            region_means(overall.relu(), features, wide=True),
+            (rows_of(along, features["stretches"]) * self.stretch.T.to(along)).sum(1).to(along),
+            region_means(features["said_region"], features, size=size),
+            region_means(features["said_overall"], features, wide=True, size=size),
         ]
         nodes = nodes + self.dropout(self.update(torch.cat(heard, -1)))
         return nodes + self.dropout(self.transition(nodes)), messages
@@ -114,13 +125,31 @@ class Encoder(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, features: Features) -> Tensor:
+        for stage in range(len(self.layers)):
+            features = features | self.advance(stage, features)
+            features["said_stretch"] = with_empty_row(features["said_stretch"])
+        return self.advance(len(self.layers), features)["encoded"]
+
+    def advance(self, stage: int, features: Features) -> Features:
+        """Stage 0 reads the inputs, and each later one is a layer. The last gives `encoded`.
+
+        A stage can take a few of the residues at a time, as long as what the one before has `said_`
+        is given for all of them, with a row of zeros after.
+        """
+        if stage == 0:
+            state = self._embedded(features)
+        else:
+            gates = features["gates"][:, GATES * (stage - 1) : GATES * stage]
+            nodes, messages = self.layers[stage - 1](gates, features)
+            if stage == len(self.layers):
+                return {"encoded": self.norm(nodes)}
+            state = {"nodes": nodes, "edges": features["edges"] + messages}
+        return state | cast(MessageLayer, self.layers[stage]).speak(state["nodes"])
+
+    def _embedded(self, features: Features) -> Features:
         nodes, edges = self.nodes(features), self.edges(features).relu_()
         if self.atoms is not None:
             nodes = nodes + self.atoms(features)
         nodes, envelope = self.dropout(nodes).float(), self.dropout(features["envelope"]).to(edges)
         gates = (self.gates(edges) * (envelope[..., None] / 8)).mT.contiguous()
-        for layer, gate in zip(self.layers, gates.split(GATES, 1), strict=True):
-            nodes, messages = layer(nodes, edges, gate, features)
-            if layer is not self.layers[-1]:
-                edges = edges + messages
-        return self.norm(nodes)
+        return {"nodes": nodes, "edges": edges, "gates": gates}

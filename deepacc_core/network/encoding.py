@@ -8,11 +8,12 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ..features.arrays import graph_arrays
 from ..features.columns import Arrays
 from ..features.graph import Graph
 from ..features.inputs import NetworkInput
-from ..features.pairs import interface_arrays
-from ..molecule.protein import Protein
+from ..features.pairs import SIDE_ARRAYS, interface_arrays
+from ..molecule.protein import Protein, virtual_beta_carbons
 from ..prediction import ChainPrediction, InterfacePrediction, Maps, Prediction
 from ..prediction.maps import Drawn
 from ..support.progress import Progress
@@ -20,6 +21,7 @@ from .drawing import ChainSides, draw_chain, draw_interface
 from .runtime import Runtime
 
 PAIRS_AT_ONCE = 30_000
+FOR_MAPS = (*SIDE_ARRAYS, "frames", "region_members", "region_weights")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class Encoding:
     lddt: NDArray[np.float32]
     pulls: Arrays
     pair_arrays: list[Arrays]
+    graph: Arrays | None  # the arrays `FOR_MAPS`, unless the structure has been edited since
 
     def prediction(self, name: str, protein: Protein) -> Prediction:
         """The scores of residues and interfaces. Each map is drawn when it is first read."""
@@ -91,13 +94,9 @@ class Encoding:
     @cached_property
     def _sides(self) -> list[ChainSides]:
         structure = self.structure
-        graph = Graph(structure.xyz, structure.chains)
-        arrays = graph.region_blocks() | self.pulls | {"frames": graph.frames}
-        plain: Arrays = {
-            "points": structure.points,
-            "position": graph.position,
-            "chains": graph.chains,
-        }
+        arrays = self.graph or graph_arrays(structure, Graph(structure.xyz, structure.chains))
+        arrays, plain = arrays | self.pulls, {name: arrays[name] for name in SIDE_ARRAYS}
+        beta = virtual_beta_carbons(structure.xyz)
         sides = [
             plain | self.runtime.run("sides", member, arrays | {"nodes": self.nodes[member]})
             for member in range(self.runtime.maps)
@@ -105,7 +104,7 @@ class Encoding:
         return [
             ChainSides(
                 [{name: array[part] for name, array in side.items()} for side in sides],
-                graph.beta[part],
+                beta[part],
                 self.pair_arrays[index] if self.pair_arrays else {},
             )
             for index, part in enumerate(structure.chain_slices)

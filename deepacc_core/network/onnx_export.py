@@ -6,7 +6,7 @@ Run it after changing a network's code. It needs the packages onnx and onnxscrip
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..features.pairs import SIDE_ARRAYS, interface_arrays, rectangle_arrays
 from ..support.files import atomic_path, write_text
 from .accuracy import AccuracyNetwork
 from .onnx_runtime import EXPORTED, GRAPHS
-from .tensors import Features, as_tensors
+from .tensors import Features, as_tensors, with_empty_row
 
 
 class _Recording(dict[str, Tensor]):
@@ -38,8 +38,27 @@ class _Recording(dict[str, Tensor]):
 class _Step(AccuracyNetwork):
     step: str
 
+    def read(self, features: Features) -> Features:
+        """`read_<step>`, but for its encoder; or with `<step>.<stage>`, one stage of that."""
+        assert self.fit is not None
+        step, _, stage = self.step.partition(".")
+        if stage:
+            return (self.fit if step == "fit" else self).encoder.advance(int(stage), features)
+        if step == "fit":
+            return self.fit.conclude(features["encoded"], features)
+        if step == "residues":
+            return {"lddt": self.residue_lddt(features["encoded"])}
+        return dict(getattr(self, f"read_{step}")(features))
+
     def forward(self, features: Features) -> tuple[Tensor, ...]:
-        return tuple(getattr(self, f"read_{self.step}")(features).values())
+        return tuple(self.read(features).values())
+
+    def steps(self) -> Iterator[str]:
+        assert self.fit is not None
+        for step, encoder in (("fit", self.fit.encoder), ("residues", self.encoder)):
+            yield from (f"{step}.{stage}" for stage in range(len(encoder.layers) + 1))
+            yield step
+        yield from ("interfaces", "sides", "rectangle")
 
 
 def _example() -> Features:
@@ -77,7 +96,7 @@ def _export(network: _Step, features: Features) -> tuple[Features, list[str]]:
 
     recording = _Recording(features)
     with torch.no_grad():
-        outputs = getattr(network, f"read_{network.step}")(recording)
+        outputs = network.read(recording)
     inputs = {name: features[name].contiguous() for name in recording.read}
     axes = {name: dict.fromkeys(_varying_axes(name), torch.export.Dim.DYNAMIC) for name in inputs}
     program: Any = torch.onnx.export(
@@ -122,10 +141,14 @@ def _export(network: _Step, features: Features) -> tuple[Features, list[str]]:
 
 def export_graphs() -> None:
     network, features, parameters = _Step(EXPORTED).eval(), _example(), {}
-    for network.step in ("fit", "residues", "interfaces", "sides", "rectangle"):
+    for step in network.steps():
+        network.step = step
         inputs = _rectangle(features) if network.step == "rectangle" else features
         outputs, parameters[network.step] = _export(network, inputs)
-        features |= outputs
+        features |= {
+            name: with_empty_row(value) if name.startswith("said_") else value
+            for name, value in outputs.items()
+        }
     write_text(GRAPHS / "parameters.json", json.dumps(parameters) + "\n")
 
 

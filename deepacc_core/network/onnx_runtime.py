@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ import numpy as np
 from ..features.columns import Arrays
 from ..support.cores import available_cores
 from .architecture import Architecture
+from .row_pieces import encoded
 from .weights import Weights, blaming, stored_name
 
 GRAPHS = Path(__file__).parent / "graphs"
@@ -42,6 +43,22 @@ def _library() -> Any:
     return ort
 
 
+class _Session:
+    """A compiled graph, with the names that it is slow to give."""
+
+    def __init__(self, compiled: Any) -> None:
+        self.compiled = compiled
+        self.types = {
+            wanted.name: np.float32 if "float" in wanted.type else np.int64
+            for wanted in compiled.get_inputs()
+        }
+        self.outputs = [output.name.removeprefix("output_") for output in compiled.get_outputs()]
+
+    def run(self, inputs: Arrays) -> Arrays:
+        feed = {name: np.ascontiguousarray(inputs[name], kind) for name, kind in self.types.items()}
+        return dict(zip(self.outputs, self.compiled.run(None, feed), strict=True))
+
+
 class OnnxEnsemble:
     """A `Runtime`. Each member's step is compiled when it is first run."""
 
@@ -52,23 +69,24 @@ class OnnxEnsemble:
             weights.maps,
         )
         self.profile_share, self._arrays, self._path = weights.profile_share, weights.arrays, path
-        self._sessions: dict[tuple[str, int], Any] = {}
+        self._sessions: dict[tuple[str, int], _Session] = {}
 
     def run(self, step: str, member: int, inputs: Arrays) -> Arrays:
+        """A step that begins with an encoder has a graph `<step>.<stage>` for each stage of it."""
+        stages = [name for name in _parameters() if name.startswith(f"{step}.")]
+        if not stages:
+            return self._run(step, member, inputs)
+        nodes = encoded([partial(self._run, name, member) for name in stages], inputs)
+        read = self._run(step, member, inputs | {"encoded": nodes})
+        return read | {"nodes": nodes} if step == "residues" else read
+
+    def _run(self, step: str, member: int, inputs: Arrays) -> Arrays:
         if (step, member) not in self._sessions:
             with blaming(self._path, "weights"):
-                self._sessions[step, member] = self._session(step, member)
-        session = self._sessions[step, member]
-        feed = {
-            wanted.name: np.ascontiguousarray(
-                inputs[wanted.name], np.float32 if "float" in wanted.type else np.int64
-            )
-            for wanted in session.get_inputs()
-        }
-        names = [output.name.removeprefix("output_") for output in session.get_outputs()]
-        return dict(zip(names, session.run(None, feed), strict=True))
+                self._sessions[step, member] = _Session(self._compiled(step, member))
+        return self._sessions[step, member].run(inputs)
 
-    def _session(self, step: str, member: int) -> Any:
+    def _compiled(self, step: str, member: int) -> Any:
         onnxruntime = _library()
         options = onnxruntime.SessionOptions()
         asked = os.environ.get("OMP_NUM_THREADS", "")

@@ -17,8 +17,13 @@ SEPARATIONS = 24
 DISTANCE_KNOTS = 10
 
 
+def over_channels(layer: nn.Linear, maps: Tensor) -> Tensor:
+    """The layer applied to each pair of (maps, channels, rows, columns)."""
+    return nn.functional.conv2d(maps, layer.weight[..., None, None], layer.bias)
+
+
 class SymmetricBlock(nn.Module):
-    """A residual block on (maps, rows, columns, channels) that commutes with transposing a map."""
+    """A residual block on (maps, channels, rows, columns) that commutes with transposing a map."""
 
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
@@ -29,19 +34,15 @@ class SymmetricBlock(nn.Module):
     def forward(self, pairs: Tensor) -> Tensor:
         kernel = (self.spread.weight + self.spread.weight.mT) * 0.5**0.5
         spread = nn.functional.conv2d(
-            pairs.relu().permute(0, 3, 1, 2),
-            kernel,
-            self.spread.bias,
-            padding=self.dilation,
-            dilation=self.dilation,
+            pairs.relu(), kernel, self.spread.bias, padding=self.dilation, dilation=self.dilation
         )
-        return self.mix(spread.relu_().permute(0, 2, 3, 1)).add_(pairs)
+        return over_channels(self.mix, spread.relu_()).add_(pairs)
 
 
 class ResNet(nn.Sequential):
     def __init__(self, width: int, dilations: tuple[int, ...]) -> None:
         super().__init__(*(SymmetricBlock(width, dilation) for dilation in dilations))
-        self.reach = sum(dilations)
+        self.dilations, self.reach = dilations, sum(dilations)
 
 
 def separation_classes(rows: Tensor, columns: Tensor) -> Tensor:
@@ -96,42 +97,50 @@ class PairNetwork(nn.Module):
         return {"summand": summand, "factor": factor, "vectors": own + 2 * regional}
 
     def _geometry(self, rectangle: Features) -> tuple[Tensor, Tensor]:
-        between = rectangle["row_points"][:, :, None] - rectangle["column_points"][:, None]
-        distance = between.square().sum(-1, keepdim=True).sqrt()
-        direction = between / (distance + 0.1)
-        outward = direction @ rectangle["row_vectors"].mT
-        inward = -(direction.transpose(1, 2) @ rectangle["column_vectors"].mT).transpose(1, 2)
+        """Features (maps, n, rows, columns), and the distances (maps, 1, rows, columns)."""
+        between = rectangle["row_points"].mT[..., None] - rectangle["column_points"].mT[:, :, None]
+        distance = between.square().sum(1, keepdim=True).sqrt()
+        direction = (between / (distance + 0.1))[:, :, None]
+        outward = (direction * rectangle["row_vectors"].permute(0, 3, 2, 1)[..., None]).sum(1)
+        along = rectangle["column_vectors"].permute(0, 3, 2, 1)[:, :, :, None]
+        inward = (direction * -along).sum(1)
         total = rectangle["row_mobility"][:, :, None] + rectangle["column_mobility"][:, None]
-        strain = (total - 2 * rectangle["covariance"]).clamp(min=0)
+        strain = (total - 2 * rectangle["covariance"]).relu()
         logarithm = torch.log(distance.clamp(max=100) + 1)
-        fixed = [
-            (1 - ((logarithm - self.knots) * 2.5).abs()).relu(),
+        parts = [
+            (1 - (2.5 * logarithm - 2.5 * self.knots[:, None, None]).abs()).relu(),
             logarithm - 3,
             distance.clamp(max=80) / 20 - 1,
-            torch.stack([torch.log(strain + 0.02) + 0.5, 2 * strain / (total + 0.01) - 2], -1),
+            torch.stack([torch.log(strain + 0.02) + 0.5, 2 * strain / (total + 0.01) - 2], 1),
+            outward + inward,
+            outward.abs() + inward.abs(),
         ]
-        parts = [torch.cat(fixed, -1).to(outward), outward + inward, outward.abs() + inward.abs()]
-        return torch.cat(parts, -1), distance[..., 0]
+        return torch.cat(parts, 1), distance
 
-    def forward(self, rectangle: Features) -> tuple[Tensor, Tensor]:
-        """Logits of the estogram (maps, rows, columns, 15) and of the mask (maps, rows, columns).
-
-        A rectangle's rows are of one chain, and so are its columns.
-        """
-        geometry, distance = self._geometry(rectangle)
-        pairs = self.geometry(geometry)
-        separation = separation_classes(rectangle["row_position"], rectangle["column_position"])
-        row_summand = rectangle["row_summand"]
+    def _of_both(self, rectangle: Features) -> Tensor:
+        """(maps, n, rows, columns): the residues' summands plus the product of their factors."""
+        summand, ones = rectangle["row_summand"], torch.ones_like
         if self.across is not None:
             across = rectangle["row_chains"][:, :1] != rectangle["column_chains"][:, :1]
-            row_summand = row_summand + (across[..., None] * self.across).to(pairs)
-        pairs += rows_of(self.separation.weight.to(pairs), separation)
-        pairs += row_summand[:, :, None]
-        pairs += rectangle["column_summand"][:, None]
-        pairs.addcmul_(rectangle["row_factor"][:, :, None], rectangle["column_factor"][:, None])
+            summand = summand + (across[..., None] * self.across).to(summand)
+        other = rectangle["column_summand"].mT
+        rows = torch.stack([rectangle["row_factor"].mT, summand.mT, ones(summand).mT], 3)
+        return rows @ torch.stack([rectangle["column_factor"].mT, ones(other), other], 2)
+
+    def forward(self, rectangle: Features) -> tuple[Tensor, Tensor]:
+        """Logits of the estogram (maps, 15, rows, columns) and of the mask (maps, rows, columns).
+
+        A rectangle's rows are of one chain, and so are its columns. Channels come first because
+        ONNX Runtime is several times slower along a short last axis.
+        """
+        geometry, distance = self._geometry(rectangle)
+        pairs = over_channels(self.geometry, geometry) + self._of_both(rectangle)
+        separation = separation_classes(rectangle["row_position"], rectangle["column_position"])
+        listed = rows_of(self.separation.weight.to(pairs), separation)
         if self.language is not None:
-            pairs += self.language(rectangle["pair_language"])
-        output = self.head(self.resnet(self.narrow(pairs.relu_()))).float()
-        estogram, bias, trust = output.split([BINS, 1, 1], -1)
+            listed = listed + self.language(rectangle["pair_language"])
+        pairs = over_channels(self.narrow, (pairs + listed.permute(0, 3, 1, 2)).relu_())
+        output = over_channels(self.head, self.resnet(pairs)).float()
+        estogram, bias, trust = output.split([BINS, 1, 1], 1)
         margin = torch.asinh(LDDT_RADIUS - distance)
-        return estogram, bias[..., 0] + (1 + trust[..., 0]).abs() * margin
+        return estogram, (bias + (1 + trust).abs() * margin)[:, 0]

@@ -41,20 +41,26 @@ def reconcile_chain(
     count = np.maximum(mask.sum(1) - mask.diagonal(), 1e-12)
 
     def means(values: Floats) -> Floats:
+        values = values.astype(float)
         return (np.bincount(i, values, len(count)) + np.bincount(j, values, len(count))) / count
 
-    bins, weight = estogram[:, i, j].astype(np.float32) + np.float32(1e-9), mask[i, j]
+    upper, lower = i * len(mask) + j, j * len(mask) + i
+    bins = estogram.reshape(len(estogram), -1).take(upper, 1).astype(np.float32)
+    bins, weight = bins + np.float32(1e-9), mask.take(upper)
     strength, start = weight - FAINTEST_PARTNER, _IN_LEVEL @ bins
     levels, tilt = start / start.sum(0), np.zeros(len(count))
     untouched = lddt - means(weight * (_LEVELS @ levels))
     for _ in range(rounds):  # damped Newton steps
         response = means(weight * strength * (_LEVELS**2 @ levels - (_LEVELS @ levels) ** 2))
         tilt += np.clip(DAMPING * (wanted - lddt) / (response + 2e-3), -LONGEST_STEP, LONGEST_STEP)
-        pair_tilt = (strength * (tilt[i] + tilt[j])).astype(np.float32)
+        pair_tilt = strength * (tilt.take(i) + tilt.take(j)).astype(np.float32)
         levels = start * np.exp(_LEVELS[:, None] * pair_tilt)
         levels /= levels.sum(0)
         lddt = untouched + means(weight * (_LEVELS @ levels))
-    estogram[:, i, j] = estogram[:, j, i] = bins * (levels / start)[_LEVEL_OF_BIN]
+    tilted = (bins * (levels / start)[_LEVEL_OF_BIN]).astype(np.float16)
+    for plane, values in zip(estogram, tilted, strict=True):
+        plane.put(upper, values)
+        plane.put(lower, values)
     return lddt.clip(0, 1).astype(np.float32)
 
 

@@ -41,7 +41,9 @@ class SequenceFit(nn.Module):
     @torch.no_grad()
     def read(self, features: Features) -> Features:
         """`log_odds` (L, 20) of each amino acid in each place, and the feature group `node_fit`."""
-        encoded = self.encoder(features)
+        return self.conclude(self.encoder(features), features)
+
+    def conclude(self, encoded: Tensor, features: Features) -> Features:
         guess = (self.head(encoded) + self.background).log_softmax(-1)
         odds = guess - self.background
         # An unknown residue fits anywhere.

@@ -24,12 +24,22 @@ def rows_of(values: Tensor, index: Tensor) -> Tensor:
     return values.contiguous().index_select(0, index.flatten()).view(*index.shape, values.shape[1])
 
 
-def region_means(values: Tensor, features: Features, wide: bool = False) -> Tensor:
-    """(L, n) values, averaged over each residue's region; if `wide`, over its `wide_weights`."""
+def region_means(
+    values: Tensor, features: Features, wide: bool = False, size: int | None = None
+) -> Tensor:
+    """(L, n) values, averaged over each residue's region; if `wide`, over its `wide_weights`.
+
+    `size` is the number of residues that the features are of, if that is not all L.
+    """
     weights = features["wide_weights" if wide and "wide_weights" in features else "region_weights"]
-    return (weights @ rows_of(values, features["region_members"])).flatten(0, 1)[: values.shape[0]]
+    means = (weights @ rows_of(values, features["region_members"])).flatten(0, 1)
+    return means[: values.shape[0] if size is None else size]
+
+
+def with_empty_row(values: Tensor) -> Tensor:
+    return nn.functional.pad(values, (0, 0, 0, 1))
 
 
 def along_chain(values: Tensor, features: Features) -> Tensor:
     """(L, 9, n): the values of the residues around each; 0 past an end or a break."""
-    return rows_of(nn.functional.pad(values, (0, 0, 0, 1)), features["stretches"])
+    return rows_of(with_empty_row(values), features["stretches"])

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 from math import ceil
 from typing import NamedTuple
 
-TILE = 160
+TILE = 80
 
 
 class Span(NamedTuple):

@@ -22,7 +22,7 @@ from .surroundings import Mask
 from .windows import LONGEST
 
 LONGEST_GAP = 30  # residues
-SOUND_MEAN, SOUND_MEDIAN = 0.86, 0.91  # relaxing a chain this good can only make it worse
+SOUND_MEAN, SOUND_MEDIAN = 0.92, 0.94  # relaxing a chain this good gains nothing
 POOR_FIT = 0.2  # below the median residue's correlation with the map
 
 

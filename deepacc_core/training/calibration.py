@@ -22,7 +22,7 @@ def calibrate(network: AccuracyNetwork, held_out: Iterable[tuple[Features, Featu
     for features, labels in held_out:
         if "map_rows" in labels:
             sides = network.read_sides(features | network.read_residues(features))
-            logits, _ = network.pairs(map_inputs(sides, features, labels))
+            logits = network.pairs(map_inputs(sides, features, labels))[0].movedim(1, -1)
             true = classes(labels["map_distance"] - labels["map_true_distance"], EDGES)
             losses.append([float(bin_loss(logits / t, true)) for t in TEMPERATURES.tolist()])
     if not losses:

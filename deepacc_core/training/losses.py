@@ -15,7 +15,7 @@ from ..prediction.estogram import CENTRES, EDGES, LDDT_RADIUS
 from .data.network_inputs import map_inputs
 
 UNLABELLED = -100
-MAP_WEIGHT, INTERFACE_WEIGHT, B_FACTOR_WEIGHT, PLDDT_WEIGHT = 0.7, 1.0, 0.5, 0.6
+MAP_WEIGHT, INTERFACE_WEIGHT, B_FACTOR_WEIGHT, PLDDT_WEIGHT = 0.8, 1.5, 0.5, 0.6
 TEACHER_WEIGHT = 1.5
 
 
@@ -100,7 +100,7 @@ def map_loss(logits: Tensor, mask_logits: Tensor, labels: Features) -> Tensor:
     """The paper's Eq. 2 without its lDDT term, and the correlation of the signed error."""
     distance, true = labels["map_distance"], labels["map_true_distance"]
     error, known = distance - true, ~true.isnan()
-    logs = logits.permute(0, 3, 1, 2).contiguous().log_softmax(1)  # faster with the bins first
+    logs = logits.contiguous().log_softmax(1)
     estogram = functional.nll_loss(
         logs, classes(error, EDGES), reduction="sum"
     ) / known.sum().clamp(min=1)

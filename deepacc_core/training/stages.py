@@ -58,6 +58,7 @@ class TrainingSettings:
     start: Sequence[Path]
     pretrained: Path | None
     teacher: Path | None
+    dilations: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,12 @@ class Training:
         self.mixture = Mixture(models, [(natives, data.native_share), *others])
         torch.manual_seed(settings.seed)
         self.ensemble, self.finished = starting_ensemble(
-            architecture, settings.members, settings.dropout, settings.start, settings.pretrained
+            architecture,
+            settings.members,
+            settings.dropout,
+            settings.start,
+            settings.pretrained,
+            settings.dilations,
         )
         self.ensemble.maps = min(settings.maps or self.ensemble.size, self.ensemble.size)
         self.ensemble.to(best_device()).eval()

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from torch import nn
 
 from ..errors import DeepaccError
 from ..network.accuracy import AccuracyNetwork
 from ..network.architecture import PRETRAINED, Architecture
 from ..network.ensemble import Ensemble, load_ensemble
+from ..network.pairs import ResNet
 
 _NEW_HEADS = ("interface_head", "flexibility_head")  # these feed nothing, so need not be mute
 
@@ -41,12 +43,19 @@ def inherit(module: nn.Module, donor: nn.Module, skipped: Sequence[str] = ()) ->
             weight[...] = inherited.get(name, 0)
 
 
+def _inherit_blocks(resnet: ResNet, donor: ResNet) -> None:
+    """Each block takes after the donor's whose dilation is nearest its own."""
+    for block, dilation in zip(resnet, resnet.dilations, strict=True):
+        inherit(block, donor[int(np.abs(np.subtract(donor.dilations, dilation)).argmin())])
+
+
 def starting_ensemble(
     wanted: Architecture,
     members: int | None,
     dropout: float,
     starts: Sequence[Path],
     pretrained: Path | None,
+    dilations: Sequence[int] = (),
 ) -> tuple[Ensemble, set[str]]:
     """The networks, and the names of their pre-trained parts that need no more training.
 
@@ -67,12 +76,15 @@ def starting_ensemble(
         groups=wanted.groups,
         language_model=head.language_model,
         distance_width=head.distance_width,
+        dilations=tuple(dilations) or (start.architecture if start else wanted).dilations,
         local=True,
     )
     count = members or (start.size if start else 1)
     networks = [AccuracyNetwork(architecture, dropout) for _ in range(count)]
     for network, donor in zip(networks, start.members if start else (), strict=False):
         inherit(network, donor, skipped=PRETRAINED)
+        if network.architecture.dilations != donor.architecture.dilations:
+            _inherit_blocks(network.pairs.resnet, donor.pairs.resnet)
     finished = set()
     for part in PRETRAINED:
         if shared := getattr(networks[0], part):

@@ -7,9 +7,12 @@ import pytest
 from network_cases import with_xyz
 from scipy.spatial.transform import Rotation
 
-from deepacc_core import Protein, predict
+from deepacc_core import Chain, Protein, Residue, predict
 from deepacc_core.amino_acids import ALPHABET, type_indices
+from deepacc_core.features.inputs import strip_side_chains
+from deepacc_core.molecule.geometry import residue_frames
 from deepacc_core.prediction.regions import unreliable_regions
+from deepacc_core.refinement.side_chains import roughly_packed
 from deepacc_core.scoring import predict_near, rescore, sequence_log_odds
 
 pytestmark = pytest.mark.shipped_weights
@@ -60,6 +63,35 @@ def test_the_true_sequence_fits_better_than_a_shifted_one(dimer):
     assert odds.shape == (198, len(ALPHABET))
     true, shifted = (odds[np.arange(198), np.roll(types, shift)].mean() for shift in (0, 1))
     assert true > 0.5 > 0 > shifted
+
+
+@pytest.mark.parametrize(("first", "shift"), [(10, 1), (54, -1), (70, 2), (84, 1)])
+def test_a_stretch_out_of_register_is_not_shown_as_reliable(dimer, first, shift):
+    chain, stretch = dimer.chains[0], slice(first, first + 12)
+    sequence = chain.sequence[:first] + chain.sequence[first + shift :][:12]
+    sequence += chain.sequence[stretch.stop :]
+    inside = np.isin(np.arange(99), range(99)[stretch])
+    bare = strip_side_chains(chain.xyz, inside, keep_cb=False).astype(float)
+    xyz = roughly_packed(sequence, bare, inside, np.random.default_rng(0)).astype(np.float32)
+    wrong = replace(dimer, chains=(replace(chain, sequence=sequence, xyz=xyz), dimer.chains[1]))
+    assert predict(wrong).lddt[stretch].mean() < 0.7
+
+
+def test_a_disordered_tail_scores_low_and_costs_the_fold_little(dimer, crystal):
+    chain, count = dimer.chains[0], 60
+    frames, tail = residue_frames(chain.xyz), [chain.xyz[-1, :5]]
+    step = (chain.xyz[97, :5] - chain.xyz[96, 1]) @ frames[96].T  # one residue along a strand
+    for _ in range(count):
+        tail.append(step @ residue_frames(tail[-1][None])[0] + tail[-1][1])
+    xyz = np.full((count, 14, 3), np.nan, np.float32)
+    xyz[:, :5] = tail[1:]
+    added = tuple(Residue("A", 100 + k, "", "ALA") for k in range(count))
+    longer = Chain(
+        chain.residues + added, chain.sequence + "A" * count, np.vstack([chain.xyz, xyz])
+    )
+    lddt = predict(Protein("tailed", (longer, dimer.chains[1]))).lddt
+    assert lddt[105 : 99 + count].mean() < 0.7
+    assert lddt[:95].mean() > crystal.lddt[:95].mean() - 0.04
 
 
 def test_a_displaced_loop_scores_lower_than_the_rest(dimer, crystal):

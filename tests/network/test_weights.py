@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from network_cases import SMALL, networks
 from scipy.special import expit, softmax
 
+import deepacc_core
 from deepacc_core import Protein
 from deepacc_core.errors import DeepaccError
 from deepacc_core.network import device
@@ -148,6 +149,14 @@ def test_the_exported_graphs_agree_with_torch(tmp_path, example_protein):
     assert ours.lddt == pytest.approx(torchs.lddt, abs=1e-4)
     assert ours.interface_lddt == pytest.approx(torchs.interface_lddt, abs=1e-4)
     assert np.abs(ours.expected_error() - torchs.expected_error()).max() < 0.02
+
+
+def test_a_few_residues_at_a_time_give_the_same_scores(example_protein, monkeypatch):
+    whole = deepacc_core.predict(example_protein)
+    monkeypatch.setattr("deepacc_core.network.row_pieces.ROWS", 64)
+    pieces = deepacc_core.predict(example_protein)
+    assert pieces.lddt == pytest.approx(whole.lddt, abs=1e-5)
+    assert pieces.interface_lddt == pytest.approx(whole.interface_lddt, abs=1e-5)
 
 
 def test_the_standard_model_predicts_without_torch():

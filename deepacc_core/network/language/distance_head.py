@@ -86,7 +86,8 @@ class DistanceHead(nn.Module):
         separation = separation_classes(index[rows], index[columns])
         pairs += self.separation.weight.index_select(0, separation.flatten()).view_as(pairs)
         pairs += summand[rows, None] + summand[columns] + factor[rows, None] * factor[columns]
-        return self.head(self.resnet(self.narrow(pairs.relu_())[None]))[0]
+        maps = self.resnet(self.narrow(pairs.relu_())[None].permute(0, 3, 1, 2))
+        return self.head(maps[0].permute(1, 2, 0))
 
     @torch.no_grad()
     def predict(self, embedding: SequenceEmbedding) -> tuple[Tensor, Distogram]:

@@ -17,8 +17,8 @@ from ..site import Site
 from .ensemble import LoopEnsemble
 
 # The weights of the evidence in `gains_over_start` and `gap_merits`.
-REPLACING = np.array([-0.147, 0.153, -0.067, 0.317, 0.45])
-BUILDING = np.array([0.195, 0.362, 0.0, 0.247])
+REPLACING = np.array([-0.046, 0.088, -0.039, 0.321, 0.837])
+BUILDING = np.array([0.779, 0.308, 0.714, 0.188])
 FIT_WEIGHT = 2.0  # lDDT for each unit of correlation with a map
 LEAST_GAIN = 0.05  # expected, for which a backbone is replaced
 CLEAR_FIT_GAIN = 0.02  # from here the map outweighs the network
