@@ -15,6 +15,8 @@ from .graph import Graph
 
 _DISTANCE_KNOTS = np.array([3.5, 4.5, 5.5, 6.7, 8, 9.5, 11.5], np.float32)
 _NEAR_OFFSETS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
+_BRIDGING = (0.15, 0.4)  # a hydrogen bond's strength, from which it counts in a bridge, and fully
+_Bonds = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
 def looseness(graph: Graph) -> Floats:
@@ -132,16 +134,17 @@ def secondary_structure_features(graph: Graph) -> tuple[Floats, Floats]:
     made, stride = donated.ravel() > 0, place[-1] + 2
     bond = lookup((i * stride + j)[made], donated.ravel()[made])
 
-    def strength(donor: NDArray[np.int64], acceptor: NDArray[np.int64]) -> Floats:
-        return bond(donor * stride + acceptor).reshape(donated.shape)
+    def both(first: _Bonds, second: _Bonds) -> Floats:
+        """Two bonds, each given as donors and acceptors."""
+        weaker = bond(first[0] * stride + first[1])
+        some = np.flatnonzero(weaker > _BRIDGING[0])
+        weaker[some] = np.minimum(weaker[some], bond(second[0][some] * stride + second[1][some]))
+        return 1 - fade(weaker.reshape(donated.shape), *_BRIDGING)
 
-    def both(first: Floats, second: Floats) -> Floats:
-        return 1 - fade(np.minimum(first, second), 0.15, 0.4)
-
-    accepted = strength(j, i)
-    parallel = both(strength(j, i - 1), strength(i + 1, j))
-    parallel += both(strength(i, j - 1), strength(j + 1, i))
-    antiparallel = both(donated, accepted) + both(strength(j + 1, i - 1), strength(i + 1, j - 1))
+    accepted = bond(j * stride + i).reshape(donated.shape)
+    parallel = both((j, i - 1), (i + 1, j)) + both((i, j - 1), (j + 1, i))
+    antiparallel = 1 - fade(np.minimum(donated, accepted), *_BRIDGING)
+    antiparallel += both((j + 1, i - 1), (i + 1, j - 1))
     bonds = np.stack([donated, accepted], 1)
     bridges = np.stack([parallel, antiparallel], 1) * (graph.envelope * (separation > 2))[:, None]
     kinds = np.stack([separation == 3, separation == 4, separation == 5, separation > 5], 1)

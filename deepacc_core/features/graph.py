@@ -103,17 +103,17 @@ class Graph:
         Each block of 32 residues has `region_members` (blocks, n), all that lie in any of their
         regions, and `region_weights` (blocks, 32, n).
         """
-        inside = self.region > 0
-        first = np.arange(self.size).repeat(inside.sum(1))
-        count, block = -(-self.size // BLOCK), first // BLOCK
-        keys = block * self.size + self.partners[inside]
-        distinct = np.sort(keys)
-        distinct = distinct[np.diff(distinct, prepend=-1) > 0]
-        owner, member = np.divmod(distinct, self.size)
-        starts = np.searchsorted(owner, np.arange(count + 1))
-        width = max(np.diff(starts).max(), 1)
+        count, column_of = -(-self.size // BLOCK), np.zeros(self.size, np.int64)
+        blocks = [slice(start, start + BLOCK) for start in range(0, self.size, BLOCK)]
+        lists = [np.flatnonzero(np.bincount(self.partners[b][self.region[b] > 0])) for b in blocks]
+        width = max(1, *map(len, lists))
         members = np.zeros((count, width), np.int64)
-        members[owner, np.arange(len(owner)) - starts[owner]] = member
-        weights = np.zeros((count * BLOCK, width), np.float32)
-        weights[first, np.searchsorted(distinct, keys) - starts[block]] = self.region[inside]
-        return {"region_members": members, "region_weights": weights.reshape(count, BLOCK, width)}
+        weights = np.zeros((count, BLOCK, width), np.float32)
+        for index, (block, listed) in enumerate(zip(blocks, lists, strict=True)):
+            members[index, : len(listed)], column_of[listed] = listed, np.arange(len(listed))
+            inside = self.region[block] > 0
+            rows = np.arange(len(inside)).repeat(inside.sum(1))
+            weights[index, rows, column_of[self.partners[block][inside]]] = self.region[block][
+                inside
+            ]
+        return {"region_members": members, "region_weights": weights}

@@ -58,10 +58,11 @@ def chain_maps(
     pair_arrays = chain.pair_arrays | {"covariance": chain.covariance()}
     for rows, columns, pieces in _tiles(runtime, chain, chain, tiles, pair_arrays, progress):
         for whole, piece in zip(maps, pieces, strict=True):
+            if rows == columns:  # symmetric but for rounding
+                piece = np.where(np.tri(piece.shape[-1], dtype=bool), piece.swapaxes(-1, -2), piece)
+            else:
+                whole[..., columns, rows] = piece.swapaxes(-1, -2)
             whole[..., rows, columns] = piece
-            # On the diagonal, a piece is symmetric but for rounding.
-            below = rows != columns or np.tri(*piece.shape[-2:], dtype=bool)
-            np.copyto(whole[..., columns, rows], piece.swapaxes(-1, -2), where=below)
     return estogram, mask, estogram_lddt(credit, mask)
 
 

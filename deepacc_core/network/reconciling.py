@@ -30,6 +30,11 @@ def estogram_lddt(credit: Floats, mask: Floats) -> NDArray[np.float32]:
     return np.einsum("ij,ij->i", credit, partners) / np.maximum(partners.sum(1), 1e-12)
 
 
+def _halved(probabilities: Floats) -> NDArray[np.float16]:
+    """Rounded first to float16's smallest step, as numpy is very slow to cast what underflows."""
+    return (probabilities.astype(np.float32) + np.float32(0.5) - np.float32(0.5)).astype(np.float16)
+
+
 def reconcile_chain(
     estogram: NDArray[np.float16], mask: Floats, lddt: Floats, wanted: Floats, rounds: int = ROUNDS
 ) -> NDArray[np.float32]:
@@ -57,7 +62,7 @@ def reconcile_chain(
         levels = start * np.exp(_LEVELS[:, None] * pair_tilt)
         levels /= levels.sum(0)
         lddt = untouched + means(weight * (_LEVELS @ levels))
-    tilted = (bins * (levels / start)[_LEVEL_OF_BIN]).astype(np.float16)
+    tilted = _halved(bins * (levels / start)[_LEVEL_OF_BIN])
     for plane, values in zip(estogram, tilted, strict=True):
         plane.put(upper, values)
         plane.put(lower, values)
@@ -79,4 +84,4 @@ def reconcile_interface(estogram: NDArray[np.float16], counted: Floats, wanted: 
         low, high = (tilt, high) if credit < wanted else (low, tilt)
     for row in estogram.swapaxes(0, 1):
         bins = (row.astype(np.float32) + np.float32(1e-9)) * odds[_LEVEL_OF_BIN, None]
-        row[:] = bins / bins.sum(0)
+        row[:] = _halved(bins / bins.sum(0))

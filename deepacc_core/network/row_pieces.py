@@ -34,7 +34,7 @@ def encoded(stages: Sequence[Callable[[Arrays], Arrays]], arrays: Arrays) -> NDA
         for piece in pieces:
             piece |= advance(piece | said)
         said = {
-            name: np.concatenate([*(piece[name] for piece in pieces), np.zeros_like(first[:1])])
+            name: np.concatenate([*(piece[name] for piece in pieces), 0 * first[:1]])
             for name, first in pieces[0].items()
             if name.startswith("said_")
         }

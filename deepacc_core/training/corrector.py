@@ -15,6 +15,7 @@ from ..comparison.lddt import all_atom_lddt, beta_lddt
 from ..errors import DeepaccError
 from ..features.columns import Arrays
 from ..molecule.protein import beta_carbons
+from ..network.accuracy import AccuracyNetwork
 from ..network.corrector import WIDTH, Corrector, load_correctors
 from ..network.device import best_device
 from ..network.ensemble import load_ensemble
@@ -29,7 +30,7 @@ from .data.targets import Target, for_training
 from .loop import Lesson, TrainingSchedule, optimise
 from .warm_start import inherit
 
-BATCH = 8
+BATCH, DROPOUT = 8, 0.1
 ATOM_PAIRS = 24_000  # drawn from each example
 TYPICAL_LENGTH = 170  # longer chains are drawn less often, so that each length costs the same
 # Hopeless and near-perfect models are drawn less often too: Cβ lDDT, and the chance to be kept.
@@ -102,20 +103,24 @@ def starting_correctors(path: Path) -> list[Corrector]:
     """One for each network of the file: a corrector whole, or an accuracy network's encoder."""
     with blaming(path, "weights"):
         goes_on = "correctors" in read_weights(path)[0]
-    donors = load_correctors(path) if goes_on else load_ensemble(path).members
-    correctors = [Corrector(dropout=0.1) for _ in donors]
-    for corrector, donor in zip(correctors, donors, strict=True):
-        if isinstance(donor, Corrector):
-            inherit(corrector, donor)
-            continue
-        groups, sizes = set(donor.architecture.groups), donor.architecture
-        if donor.fit is None or set(GROUPS) - groups or (sizes.width, sizes.layers) != (WIDTH, 4):
-            raise DeepaccError(
-                "--start must have the sizes and feature groups of the standard model"
-            )
-        inherit(corrector.fit, donor.fit)
-        inherit(corrector.encoder, donor.encoder)
-    return correctors
+    if goes_on:
+        return [_from_corrector(donor) for donor in load_correctors(path)]
+    return [_from_network(donor) for donor in load_ensemble(path).members]
+
+
+def _from_corrector(donor: Corrector) -> Corrector:
+    inherit(corrector := Corrector(DROPOUT), donor)
+    return corrector
+
+
+def _from_network(donor: AccuracyNetwork) -> Corrector:
+    groups, sizes = set(donor.architecture.groups), donor.architecture
+    if not set(GROUPS) <= groups or donor.fit is None or (sizes.width, sizes.layers) != (WIDTH, 4):
+        raise DeepaccError("--start must have the sizes and feature groups of the standard model")
+    corrector = Corrector(DROPOUT)
+    inherit(corrector.fit, donor.fit)
+    inherit(corrector.encoder, donor.encoder)
+    return corrector
 
 
 def train_corrector(

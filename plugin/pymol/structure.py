@@ -162,7 +162,8 @@ class PymolStructure(Structure):
         with self._chosen(self.indices(rows)) as chosen:
             *labels, x, y, z = self._columns(chosen, ("ID", "resn", "name", "x", "y", "z"))
         known = self._serials, table.residue_name, table.name
-        if len(rows) < moved.sum() or labels != [[each[row] for row in rows] for each in known]:
+        expected = [[column[row] for row in rows.tolist()] for column in known]
+        if len(rows) < moved.sum() or labels != expected:
             return self.atoms()
         xyz = table.xyz.copy()
         xyz[rows] = np.column_stack([x, y, z])

@@ -76,9 +76,6 @@ def test_a_crystal_structure_beats_its_copies_with_a_loop_pulled_out(chain, sing
     assert rank(with_a_loop_pulled_out(chain), single=single).models[0].name == "pulled0"
 
 
-POOL_HIDES_THE_TEAR = pytest.mark.xfail(reason="with the pool features, the two models tie")
-
-
-@pytest.mark.parametrize("single", [pytest.param(False, marks=POOL_HIDES_THE_TEAR), True])
+@pytest.mark.parametrize("single", [False, True])
 def test_a_loop_pulled_further_out_ranks_lower(chain, single):
     assert rank(with_a_loop_pulled_out(chain), single=single).models[-1].name == "pulled6"

@@ -57,6 +57,7 @@ def test_a_model_that_all_evidence_favours_replaces_the_start():
     "evidence",
     [
         {"lddt": (0.8, 0.79), "energy": -100},
+        {"lddt": (0.3, 0.95), "agreement": (0.2, 0.45)},
         {"lddt": (0.6, 0.65), "agreement": (0.7, 0.4), "energy": 0},
         {"fits": (0.8, 0.79)},
         {"sound": False},
@@ -70,7 +71,7 @@ def test_the_start_is_kept_and_sound_models_are_still_offered(evidence):
 
 
 def test_a_high_score_that_other_models_do_not_bear_out_is_capped_and_called_uncertain():
-    found = decision(lddt=(0.3, 0.95), agreement=(0.2, 0.45))
+    found = decision(lddt=(0.3, 0.95), agreement=(0.2, 0.55))
     assert found.verdict == Verdict.UNCERTAIN
     assert found.chosen.ceiling.max() < 0.7
 

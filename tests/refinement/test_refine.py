@@ -193,7 +193,7 @@ def test_an_experimental_structure_is_not_moved_unasked(example_path, fake_predi
 
 
 def test_a_search_diversifies_recombines_in_the_fifth_round_and_averages(search):
-    assert search[1].moves == ["Rebuild"] * 6 + ["Recombine", "Consensus"]
+    assert search[1].moves == ["Rebuild"] * 6 + ["Recombine"] + ["Consensus"] * 2
 
 
 def answer(result):
@@ -220,7 +220,7 @@ def test_a_cancelled_run_resumes_to_the_same_result(search, tmp_path):
     with pytest.raises(Cancelled):
         refine(small_start(), progress=cancel_at("round 3"), **options)
     resumed = refine(small_start(), executor=executor, **options)
-    assert len(executor.moves) == 4
+    assert len(executor.moves) == 5
     assert answer(resumed) == pytest.approx(answer(search[0]), abs=1e-3)
     assert not (tmp_path / "kept").exists()
 

@@ -39,3 +39,12 @@ def test_a_trained_corrector_improves_its_models(folder, tmp_path, run_cli):
     with torch.no_grad():
         moves = corrector(features | corrector.fit.read(features))
     assert correction_loss(moves, features) < -0.05
+
+
+def test_correctors_go_on_from_where_they_were():
+    shipped = shipped_weights("corrector")
+    for new, old in zip(
+        training.starting_correctors(shipped), load_correctors(shipped), strict=True
+    ):
+        assert new is not old
+        torch.testing.assert_close(new.state_dict(), old.state_dict(), rtol=0, atol=0)

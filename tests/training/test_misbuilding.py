@@ -31,14 +31,15 @@ def misbuilt(labelled, seed):
 
 @settings(max_examples=10, deadline=None)
 @given(seed=st.integers(0, 1000))
-def test_mistakes_leave_sound_bonds_whole_residues_and_the_other_backbone(data, entry, seed):
+def test_mistakes_leave_sound_bonds_whole_residues_and_the_rest_in_place(data, entry, seed):
     right = data.labelled(entry)
     wrong, rows = misbuilt(right, seed)
     xyz, types, kept = wrong.structure.xyz, wrong.structure.types, ~wrong.changed
     np.testing.assert_array_equal(types, right.structure.types[rows])
     np.testing.assert_array_equal(wrong.truth, right.truth[rows])
     np.testing.assert_array_equal(~np.isnan(xyz[..., 0]), HAS_SLOT[types])
-    np.testing.assert_allclose(xyz[kept, :CB], right.structure.xyz[kept, :CB], atol=1e-4)
+    strayed = length(xyz - right.structure.xyz)[kept, :CB]
+    assert strayed.max() < 1e-4 or 0.1 < strayed.mean() < 1  # untouched, or all of it blurred
     bonds = np.delete(length(xyz[1:, N] - xyz[:-1, C]), 98)
     assert np.abs(bonds - 1.33).max() < 0.25
 
@@ -49,6 +50,7 @@ def test_mistakes_leave_sound_bonds_whole_residues_and_the_other_backbone(data, 
 )
 def test_each_kind_is_as_wrong_as_it_says(data, entry, monkeypatch, kind, lowest, highest):
     monkeypatch.setattr(misbuilding, "KINDS", {kind: 1})
+    monkeypatch.setattr(misbuilding, "BLURRED_SHARE", 0)
     made = [misbuilt(data.labelled(entry), seed)[0] for seed in range(4)]
     scores = [beta_lddt(one.structure.xyz, one.truth)[one.changed].mean() for one in made]
     assert lowest < np.mean(scores) <= highest

@@ -60,3 +60,13 @@ def test_single_chain_weights_give_their_distance_head_but_not_an_older_fit(tmp_
     assert finished == {"fit", "distances"}
     assert_same(network.fit, start.fit)
     assert_same(network.distances, old.distances)
+
+
+def test_fewer_blocks_take_after_those_of_the_same_dilation(tmp_path):
+    start = saved(tmp_path / "start", PLAIN, dilations=(1, 2, 4, 8))
+    ensemble, _ = starting_ensemble(
+        Architecture(PLAIN), None, 0, [tmp_path / "start"], None, (4, 1)
+    )
+    first, second = ensemble.members[0].pairs.resnet
+    assert_same(first, start.pairs.resnet[2])
+    assert_same(second, start.pairs.resnet[0])

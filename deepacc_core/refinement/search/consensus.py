@@ -40,14 +40,22 @@ def _tethers(site: Site, mean: Array, variance: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Consensus:
+    """With `keep_backbone`, only side chains go to the mean: less is gained, and less strained."""
+
     best: Member
     others: Sequence[Array]
+    keep_backbone: bool = False
 
     def __call__(self, context: Context, random: np.random.Generator) -> Member | None:
         site, best = context.site, self.best.xyz
         guesses = [corrected(site, xyz) for xyz in (best, *self.others)]
         mean, variance = average(guesses[0], guesses[1:], site.moving)
-        tethers, mean = _tethers(site, mean, variance), unshrunk(site, mean)
+        tethers = _tethers(site, mean, variance)
+        if self.keep_backbone:
+            mean = mean + (best - mean)[:, CA, None]
+            mean[:, : CB + 1] = best[:, : CB + 1]
+        else:
+            mean = unshrunk(site, mean)
         flexible = site.moving | (np.nan_to_num(best - site.xyz) != 0).any((1, 2))
         allowed, unavoidable = find_faults(site, site.xyz), find_faults(site, best)
         for _ in range(ATTEMPTS):

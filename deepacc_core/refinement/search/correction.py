@@ -11,10 +11,12 @@ from ...prediction.regions import smoothed
 from ..site import Site
 from .averaging import superposed
 
+DAMPING = 0.8  # whole moves gain little more in a poor model, and unsettle a good one
+
 
 def corrected(site: Site, xyz: Array) -> Array:
     """Return the best guess (L, 14, 3) at each moving atom's true place, in poor geometry."""
-    return xyz + _trust(site)[:, None, None] * predicted_moves(site.sequence, xyz)
+    return xyz + DAMPING * _trust(site)[:, None, None] * predicted_moves(site.sequence, xyz)
 
 
 def unshrunk(site: Site, xyz: Array) -> Array:

@@ -27,7 +27,7 @@ class Evolution:
         self.context, self.tasks, self.progress = context, tasks, progress
         self.effort = effort = context.effort
         recombinations = effort.rounds // RECOMBINE_EVERY
-        self.planned = FIRST_MODEL_COST + len(effort.searches) * (
+        self.planned = 2 * FIRST_MODEL_COST + len(effort.searches) * (
             FIRST_MODEL_COST * (effort.relaxed + effort.diversified)
             + (effort.rounds - recombinations) * effort.parents * effort.children
             + recombinations * effort.recombined * effort.partners
@@ -45,8 +45,9 @@ class Evolution:
         if not history:
             return []
         best, *others = history
-        last = Consensus(best, [member.xyz for member in (*others, start)])
-        return [*self._make("Averaging the models", [last], FIRST_MODEL_COST), best]
+        models = [member.xyz for member in (*others, start)]
+        last: list[Move] = [Consensus(best, models, keep) for keep in (False, True)]
+        return [*self._make("Averaging the models", last, FIRST_MODEL_COST), best]
 
     def _evolve(
         self, start: Member, prediction: ChainPrediction | None, sets: Sequence[RestraintSet]
