@@ -62,7 +62,7 @@ def test_a_model_that_all_evidence_favours_replaces_the_start():
         {"fits": (0.8, 0.79)},
         {"sound": False},
     ],
-    ids=["score fell", "models disagree", "fits worse", "has faults"],
+    ids=["score fell", "only the network likes it", "models disagree", "fits worse", "has faults"],
 )
 def test_the_start_is_kept_and_sound_models_are_still_offered(evidence):
     found = decision(**evidence)
