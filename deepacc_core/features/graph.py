@@ -113,7 +113,6 @@ class Graph:
             members[index, : len(listed)], column_of[listed] = listed, np.arange(len(listed))
             inside = self.region[block] > 0
             rows = np.arange(len(inside)).repeat(inside.sum(1))
-            weights[index, rows, column_of[self.partners[block][inside]]] = self.region[block][
-                inside
-            ]
+            places = column_of[self.partners[block][inside]]
+            weights[index, rows, places] = self.region[block][inside]
         return {"region_members": members, "region_weights": weights}

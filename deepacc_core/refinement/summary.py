@@ -71,10 +71,9 @@ def summarise(
     if result.improved and (old := refined & ~result.built).any():
         was, now = before[old[~result.built]].mean(), after[old].mean()
         borne_out = result.confidence[old].mean()
-        capped = f", of which the other evidence bears out {borne_out:.2f}" * int(
-            now - borne_out > 0.01
-        )
-        sentences.append(f"Predicted lDDT there {was:.2f} to {now:.2f}{capped}.")
+        cap = f", of which the other evidence bears out {borne_out:.2f}"
+        shown = f"{now:.2f}{cap if now - borne_out > 0.01 else ''}"
+        sentences.append(f"Predicted lDDT there {was:.2f} to {shown}.")
     if result.fit is not None:
         first, last = result.fit
         shown = f"{first:.2f} to {last:.2f}" if result.improved else f"{first:.2f}"

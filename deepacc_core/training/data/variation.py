@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ...amino_acids import ALPHABET
 from ...features.inputs import (
@@ -14,6 +13,7 @@ from ...features.inputs import (
     NetworkInput,
     strip_side_chains,
 )
+from ...refinement.surroundings import atoms_of, nearest_distances
 from .prepared import Labelled
 
 # Shares of the examples.
@@ -45,9 +45,8 @@ def with_parts_removed(labelled: Labelled, random: np.random.Generator) -> Label
 def without_clashing_surroundings(labelled: Labelled) -> Labelled:
     """What the changed residues were built without regard to would give them away."""
     structure = labelled.structure
-    atoms = structure.xyz[labelled.changed]
-    tree = cKDTree(atoms[~np.isnan(atoms[..., 0])])
-    clear = np.isinf(tree.query(structure.foreign.xyz, distance_upper_bound=3)[0])
+    changed = atoms_of(structure.xyz[labelled.changed])
+    clear = np.isinf(nearest_distances(structure.foreign.xyz, changed, 3))
     return replace(labelled, structure=replace(structure, foreign=structure.foreign.take(clear)))
 
 
