@@ -118,17 +118,6 @@ def read_frame(path: Path, frame: int | None, option: str = "--frame") -> AtomTa
     return model_atoms(path, structure, frame or 1)
 
 
-def add_training_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the training folders, `--output`, `--work` and `--seed`."""
-    add = parser.add_argument
-    add("folders", nargs="+", type=Path, help="folders of <target>/native.pdb and models/*.pdb")
-    add("-o", "--output", type=Path, required=True, help="the weights to write (.safetensors)")
-    add("--decoys", nargs="+", type=Path, default=[], help="folders made by 'deepacc decoys'")
-    add("--relaxed", nargs="+", type=Path, default=[], help="folders made with 'decoys --relax'")
-    add("--work", type=Path, help="folder for features and checkpoints (default: OUTPUT.work)")
-    add("--seed", type=int, default=0)
-
-
 def check_weights_output(output: Path, inputs: Sequence[Path]) -> None:
     if output.suffix != ".safetensors":
         raise DeepaccError(f"{output} must end in .safetensors")

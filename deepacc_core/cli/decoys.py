@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--dock", action="store_true", help="only put pairs of chains together wrongly"
     )
     kind.add_argument("--relax", action="store_true", help="only relax the folders' models (tmol)")
+    kind.add_argument("--refine", action="store_true", help="only refine them whole (tmol)")
     kind.add_argument(
         "--mine",
         metavar="MODEL",
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     targets = [target for target in targets_in(args.folders) if target.native]
     with progress_bar() as progress:
         maker = _maker(args, targets, progress)
-        if not args.relax:
+        if not (args.relax or args.refine):
             targets = list({target.cluster: target for target in reversed(targets)}.values())
         count = fill_folder(targets, maker, args.output, args.each, args.seed, progress)
     if not count:
@@ -62,6 +63,7 @@ def _maker(args: argparse.Namespace, targets: list[Target], progress: Progress) 
         return partial(docked.docked, args.longest)
     if args.mine:
         return partial(mined.mined, args.mine, args.longest)
-    if args.relax:
-        return partial(relaxed.relaxed_model, args.longest)
+    if args.relax or args.refine:
+        tidy = relaxed.relaxed if args.relax else relaxed.refined
+        return partial(relaxed.tidied_model, tidy, args.longest)
     return partial(rebuilt.rebuilt, rebuilt.template_library(targets, progress), args.longest)

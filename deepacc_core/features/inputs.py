@@ -102,6 +102,12 @@ def network_input(
     return NetworkInput(types, protein.xyz, protein.chain_index, confidence, join_atoms(foreign))
 
 
+def chain_input(sequence: str, xyz: NDArray[np.float32]) -> NetworkInput:
+    """One chain with nothing around it."""
+    chains, confidence = np.zeros(len(xyz), np.int64), np.full(len(xyz), np.nan, np.float32)
+    return NetworkInput(type_indices(sequence), xyz, chains, confidence)
+
+
 def side_by_side(inputs: Sequence[NetworkInput]) -> NetworkInput:
     """Several structures as one, too far apart to see each other: a batch."""
     lows, highs = [], []

@@ -16,6 +16,7 @@ from .columns import Arrays, fade
 
 SIDE_ARRAYS = ("points", "position", "chains")  # what a map reads of each residue as it is
 TOUCHING = 8.0  # Å between Cβ atoms, as in CASP
+FORCE_REACH, FORCE_STRETCH = 14.0, 10  # Å between Cβ atoms; residues on each side
 
 
 def interface_arrays(points: Floats, chains: NDArray[np.int64]) -> Arrays:
@@ -36,6 +37,17 @@ def interface_arrays(points: Floats, chains: NDArray[np.int64]) -> Arrays:
         "interface_chains": np.column_stack(np.divmod(keys, count)),
         "interface_contacts": np.bincount(interface, distance < TOUCHING, len(keys)).astype("f"),
     }
+
+
+def force_arrays(points: Floats) -> Arrays:
+    """The pairs, each way round, that the corrector lets push or pull; and who moves with whom.
+
+    `force_stretches` (L, n) wraps round at the ends, to residues too far along to have any weight.
+    """
+    i, j, _ = map(np.concatenate, zip(*pairs_within(points, FORCE_REACH), strict=True))
+    size = len(points)
+    along = np.arange(size)[:, None] + np.arange(-FORCE_STRETCH, FORCE_STRETCH + 1)
+    return {"force_on": np.r_[i, j], "force_from": np.r_[j, i], "force_stretches": along % size}
 
 
 def elastic_covariance(beta: Floats) -> NDArray[np.float32]:

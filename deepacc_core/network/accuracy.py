@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ..features.arrays import EDGE_WIDTHS, NODE_WIDTHS
 from ..prediction.estogram import LDDT_CREDIT
 from .architecture import Architecture
+from .correction_head import CorrectionHead
 from .encoder import Encoder
 from .interface_head import InterfaceHead
 from .language.agreement import (
@@ -19,10 +20,22 @@ from .language.agreement import (
     PULLS,
 )
 from .language.distance_head import DistanceHead
-from .language.esm import LANGUAGE_MODELS
 from .pairs import PairNetwork
 from .sequence_fit import SequenceFit
 from .tensors import Features
+
+
+def residue_encoder(architecture: Architecture, dropout: float) -> Encoder:
+    nodes = NODE_WIDTHS | {"language": LANGUAGE_NODE_WIDTH}
+    edges = EDGE_WIDTHS | {"language": LANGUAGE_EDGE_WIDTH}
+    return Encoder(
+        {group: nodes[group] for group in architecture.groups},
+        {group: edges[group] for group in architecture.groups if group in edges},
+        architecture.width,
+        architecture.edge_width,
+        architecture.layers,
+        dropout,
+    )
 
 
 class AccuracyNetwork(nn.Module):
@@ -32,22 +45,9 @@ class AccuracyNetwork(nn.Module):
         super().__init__()
         self.architecture = architecture
         groups, width, local = architecture.groups, architecture.width, architecture.local
-        nodes = NODE_WIDTHS | {"language": LANGUAGE_NODE_WIDTH}
-        edges = EDGE_WIDTHS | {"language": LANGUAGE_EDGE_WIDTH}
         self.fit = SequenceFit(surroundings=local) if "fit" in groups else None
-        self.distances = (
-            DistanceHead(LANGUAGE_MODELS[architecture.language_model], architecture.distance_width)
-            if "language" in groups
-            else None
-        )
-        self.encoder = Encoder(
-            {group: nodes[group] for group in groups},
-            {group: edges[group] for group in groups if group in edges},
-            width,
-            architecture.edge_width,
-            architecture.layers,
-            dropout,
-        )
+        self.distances = DistanceHead(architecture) if "language" in groups else None
+        self.encoder = residue_encoder(architecture, dropout)
         self.pairs = PairNetwork(
             width,
             architecture.pair_width,
@@ -62,6 +62,7 @@ class AccuracyNetwork(nn.Module):
             self.interface_head = InterfaceHead(width)
             # Trained to guess B-factors and makers' confidence, which teaches what tends to move.
             self.flexibility_head = nn.Linear(width, 2)
+        self.correction_head = CorrectionHead(width) if architecture.corrects else None
 
     def read_fit(self, features: Features) -> Features:
         assert self.fit is not None

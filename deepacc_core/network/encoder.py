@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ..amino_acids import ATOM_SLOTS, CB
 from ..features.arrays import ATOM_WIDTH, FOREIGN_ATOM_WIDTH
 from ..features.atoms import ATOM_KINDS
-from .tensors import Features, region_means, rows_of, with_empty_row
+from .tensors import Features, looked_up, region_means, rows_of, with_empty_row
 
 GATES = 3
 CONTEXT_WIDTH = 32
@@ -51,7 +51,7 @@ class AtomPooling(nn.Module):
         hidden = self.environment(features["atom_environment"])
         if self.foreign is not None:
             hidden = hidden + self.foreign(features["atom_foreign"])
-        scale, shift = (rows_of(half, kind) for half in self.kind.weight.to(hidden).chunk(2, -1))
+        scale, shift = (looked_up(half, kind) for half in self.kind.weight.to(hidden).chunk(2, -1))
         judged = self.judge(torch.addcmul(hidden + shift, hidden, scale).relu_()).relu_()
         part = features["atom_residue"] * (CB + 1) + (kind % ATOM_SLOTS).clamp(max=CB)
         pooled = judged.new_zeros(size * (CB + 1), judged.shape[1]).index_add(0, part, judged)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -48,7 +49,8 @@ def _from_weights(name: str, path: Path, distogram: Path | None) -> Predictor:
     weights = load_weights(path)
     if distogram is not None and "language" not in weights.architecture.groups:
         raise DeepaccError(f"{name} does not read distograms: use the language model")
-    if weights.architecture == EXPORTED and device_setting() in ("auto", "cpu"):
+    exported = replace(weights.architecture, corrects=False) == EXPORTED
+    if exported and device_setting() in ("auto", "cpu"):
         return AssemblyPredictor(name, OnnxEnsemble(weights, path))
 
     from .device import best_device

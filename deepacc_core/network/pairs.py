@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ..prediction.estogram import BINS, LDDT_RADIUS
-from .tensors import Features, region_means, rows_of
+from .tensors import Features, looked_up, region_means
 
 VECTORS = 4
 SEPARATIONS = 24
@@ -45,11 +45,15 @@ class ResNet(nn.Sequential):
         self.dilations, self.reach = dilations, sum(dilations)
 
 
-def separation_classes(rows: Tensor, columns: Tensor) -> Tensor:
+def separation_class(offset: Tensor) -> Tensor:
     """One class for each separation up to 11, then classes that widen up to about 200."""
-    separation = (rows[..., None] - columns[..., None, :]).abs()
+    separation = offset.abs()
     wide = 12 + (4 * torch.log(separation.clamp(min=12) / 11.9)).long()
     return torch.where(separation < 12, separation, wide.clamp(max=SEPARATIONS - 1))
+
+
+def separation_classes(rows: Tensor, columns: Tensor) -> Tensor:
+    return separation_class(rows[..., None] - columns[..., None, :])
 
 
 class PairNetwork(nn.Module):
@@ -136,7 +140,7 @@ class PairNetwork(nn.Module):
         geometry, distance = self._geometry(rectangle)
         pairs = over_channels(self.geometry, geometry) + self._of_both(rectangle)
         separation = separation_classes(rectangle["row_position"], rectangle["column_position"])
-        listed = rows_of(self.separation.weight.to(pairs), separation)
+        listed = looked_up(self.separation.weight.to(pairs), separation)
         if self.language is not None:
             listed = listed + self.language(rectangle["pair_language"])
         pairs = over_channels(self.narrow, (pairs + listed.permute(0, 3, 1, 2)).relu_())

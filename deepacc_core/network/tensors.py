@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 Features = dict[str, Tensor]
@@ -22,6 +25,22 @@ def as_tensors(arrays: Mapping[str, Any], device: torch.device | str = "cpu") ->
 def rows_of(values: Tensor, index: Tensor) -> Tensor:
     """`values[index]` for (L, n) values, several times faster, above all backward."""
     return values.contiguous().index_select(0, index.flatten()).view(*index.shape, values.shape[1])
+
+
+def looked_up(table: Tensor, index: Tensor) -> Tensor:
+    """`rows_of` a small table. Backward, a card would add up its many uses in half precision."""
+    return nn.functional.embedding(index, table) if table.is_cuda else rows_of(table, index)
+
+
+def constant(values: ArrayLike, like: Tensor) -> Tensor:
+    """A few numbers, kept on that tensor's device: each copy to a card waits for all its work."""
+    return _constant(tuple(np.ravel(values).tolist()), like.device)
+
+
+@cache
+@torch.inference_mode(False)
+def _constant(values: tuple[float, ...], device: torch.device) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32, device=device)
 
 
 def region_means(

@@ -80,10 +80,7 @@ def load_weights(path: Path) -> Weights:
         description, arrays = read_weights(path)
         if description["format"] < 4:
             migrate(description, arrays, stored_name)
-        sizes: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in description["architecture"].items()
-        }
+        architecture = Architecture.described(description["architecture"])
         members, maps = int(description["members"]), int(description["maps"])
         share = float(description["profile_share"])
-        return Weights(Architecture(**sizes), members, maps, arrays, share)
+        return Weights(architecture, members, maps, arrays, share)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -19,19 +21,24 @@ from ..support.files import atomic_path
 from ..support.progress import Progress
 from .optimiser import Optimiser
 
-CHECKPOINT_FORMAT = 2
+CHECKPOINT_FORMAT = 3
 CHECKPOINT_EVERY = 100
 WARM_UP = 60
+REUSED_BATCHES = 100  # wait on the device, so that a batch's uses lie far apart
 Drawn = TypeVar("Drawn")
+Ready = TypeVar("Ready")
 
 
 @dataclass(frozen=True)
 class TrainingSchedule:
+    """A new batch is drawn every `reuse` steps; the steps between take recent ones again."""
+
     name: str
     steps: int
     rate: float
     seed: int
     decay: float = 0.1
+    reuse: int = 1
 
     def rate_at(self, step: int) -> float:
         return self.rate * min((step + 1) / WARM_UP, 1, 0.03 + 1.5 * (1 - step / self.steps))
@@ -40,15 +47,21 @@ class TrainingSchedule:
         return np.random.default_rng([self.seed, step, purpose, *self.name.encode()])
 
 
+def _unchanged(drawn: Drawn, *_: object) -> Drawn:
+    return drawn
+
+
 @dataclass(frozen=True)
-class Lesson(Generic[Drawn]):
+class Lesson(Generic[Drawn, Ready]):
     """What a stage learns from. `workers` processes `draw` batches ahead, from a seed alone.
 
-    `losses` gives a batch's losses one by one, so that each graph is freed before the next is made.
+    `prepare` makes a batch ready, once. `losses` gives its losses one by one, so that each graph
+    is freed before the next is made.
     """
 
     draw: Callable[[np.random.Generator], Drawn]
-    losses: Callable[[Drawn, np.random.Generator], Iterable[Tensor]]
+    losses: Callable[[Ready, np.random.Generator], Iterable[Tensor]]
+    prepare: Callable[[Drawn, np.random.Generator], Any] = _unchanged
     workers: int = 0
     mixed_precision: bool = True
 
@@ -61,13 +74,30 @@ class _Draws(Dataset[Any]):
         return self.draw(self.schedule.random(step, 0))
 
 
-def _unchanged(drawn: Drawn) -> Drawn:
-    return drawn
+def _batches(
+    lesson: Lesson[Any, Ready], schedule: TrainingSchedule, first: int
+) -> Iterator[tuple[int, Ready]]:
+    """Each step from the `first` on, with its batch, which is the same wherever a run began."""
+    reuse = schedule.reuse
+    recent: deque[Ready] = deque(maxlen=REUSED_BATCHES if reuse > 1 else 1)
+    earliest = max(first // reuse - REUSED_BATCHES, 0) if reuse > 1 else first
+    numbers = range(earliest, math.ceil(schedule.steps / reuse) * (first < schedule.steps))
+    draws = _Draws(lesson.draw, schedule)
+    loader = DataLoader(
+        draws, None, sampler=numbers, num_workers=lesson.workers, collate_fn=_unchanged
+    )
+    for number, drawn in zip(numbers, loader, strict=True):
+        recent.append(lesson.prepare(drawn, schedule.random(number, 2)))
+        for step in range(max(number * reuse, first), min((number + 1) * reuse, schedule.steps)):
+            yield (
+                step,
+                recent[schedule.random(step, 3).integers(len(recent)) if step % reuse else -1],
+            )
 
 
 def optimise(
     modules: Sequence[nn.Module],
-    lesson: Lesson[Any],
+    lesson: Lesson[Any, Any],
     schedule: TrainingSchedule,
     checkpoint: Path,
     progress: Progress,
@@ -92,22 +122,17 @@ def optimise(
         optimiser.load_state_dict(state["optimiser"])
         first, recent = state["step"], state["loss"]
 
-    steps = range(first, schedule.steps)
-    draws = _Draws(lesson.draw, schedule)
-    loader = DataLoader(
-        draws, None, sampler=steps, num_workers=lesson.workers, collate_fn=_unchanged
-    )
-    for step, drawn in zip(steps, loader, strict=True):
+    means, weights = list(average.parameters()), list(trained.parameters())
+    for step, batch in _batches(lesson, schedule, first):
         trained.train()
         random = schedule.random(step, 1)
         torch.manual_seed(int(random.integers(2**62)))
         losses = []
-        for loss in _autocast(lesson.losses(drawn, random), device, halved):
+        for loss in _autocast(lesson.losses(batch, random), device, halved):
             loss.backward()
             losses.append(loss.detach())
         optimiser.step(schedule.rate_at(step))
         with torch.no_grad():
-            means, weights = list(average.parameters()), list(trained.parameters())
             torch._foreach_lerp_(means, weights, 1 / (1 + step / 20))  # type: ignore[arg-type]
         recent += (torch.stack(losses).mean().item() - recent) / min(step + 1, 100)
         progress((step + 1) / schedule.steps, f"{schedule.name}: loss {recent:.3f}")

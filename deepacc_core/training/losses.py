@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,32 +12,23 @@ from torch.nn import functional
 from ..amino_acids import ALPHABET
 from ..network.accuracy import AccuracyNetwork
 from ..network.sequence_fit import SequenceFit
-from ..network.tensors import Features
+from ..network.tensors import Features, constant
 from ..prediction.estogram import CENTRES, EDGES, LDDT_RADIUS
+from .correction_loss import correction_loss
 from .data.network_inputs import map_inputs
+from .group_means import GroupMeans
 
 UNLABELLED = -100
 MAP_WEIGHT, INTERFACE_WEIGHT, B_FACTOR_WEIGHT, PLDDT_WEIGHT = 0.8, 1.5, 0.5, 0.6
 TEACHER_WEIGHT = 1.5
 
 
-class GroupMeans:
-    """Weighted means over groups of values. Where `true` is NaN, a value has no weight."""
+class LossWeights(NamedTuple):
+    """Each is the option of `deepacc train` that has its name."""
 
-    def __init__(self, group: Tensor, weight: Tensor, true: Tensor, count: int) -> None:
-        self.group, self.true, self.count = group, true.nan_to_num(), count
-        weight = weight * ~true.isnan()
-        total = weight.new_zeros(count).index_add_(0, group, weight)
-        self.weight, self.present = weight / (total[group] + 1e-6), total > 0
-
-    def __call__(self, values: Tensor) -> Tensor:
-        return values.new_zeros(self.count).index_add(0, self.group, values * self.weight)
-
-    def correlation(self, values: Tensor, floor: float) -> Tensor:
-        """Each group's Pearson's r with the truth, damped where either varies less than `floor`."""
-        own, true = (each - self(each)[self.group] for each in (values, self.true))
-        spreads = (self(own.square()) + floor**2) * (self(true.square()) + floor**2)
-        return self(own * true) / spreads.sqrt()
+    caution: float = 0.0
+    twins: float = 0.0
+    correction: float = 0.0
 
 
 def _cross_entropy(predicted: Tensor, true: Tensor) -> Tensor:
@@ -66,28 +59,33 @@ def profile_loss(predicted: Tensor, means: GroupMeans, caution: float) -> Tensor
     return ((losses + _error_weights(mean, true_mean, caution) * overall) * means.present).mean()
 
 
+def twin_loss(predicted: Tensor, labels: Features) -> Tensor:
+    """How far the change in scores between two forms of a model is from the true change."""
+    twin, true = labels["twin"], labels["lddt"]
+    paired = twin != torch.arange(len(twin), device=twin.device)
+    change = true - true[twin]
+    means = GroupMeans(labels["example"], labels["weight"] * paired, change, len(labels["sizes"]))
+    miss = predicted - predicted.index_select(0, twin) - means.true
+    return (means(miss.abs()) + means(miss).abs()).mean()
+
+
 def _trend_loss(predicted: Tensor, means: GroupMeans) -> Tensor:
     error = means(functional.huber_loss(predicted, means.true, reduction="none"))
     return ((error + 1 - means.correlation(predicted, 0.1)) * means.present).mean()
 
 
 def interface_loss(read: Features, features: Features, labels: Features, caution: float) -> Tensor:
-    """Summed over interfaces, of which a slight one counts little."""
+    """Summed over interfaces, each by its weight."""
     interface, true = features["pair_interface"], labels["interface_lddt"]
     pairs = GroupMeans(interface, torch.ones_like(read["credit"]), labels["pair_credit"], len(true))
     losses = 2.5 * pairs(_cross_entropy(read["credit"], pairs.true))
     losses = losses + _score_losses(read["kept"] / read["pairs"], true.nan_to_num(), caution)
-    size = torch.bincount(interface) * ~true.isnan()
-    example = torch.zeros_like(size).scatter_(
-        0, interface, labels["example"][features["pair_first"]]
-    )
-    total = torch.bincount(example, size.float())[example]
-    return (losses * size / (total + 100)).sum()
+    return (losses * labels["interface_weight"]).sum()
 
 
 def classes(values: Tensor, edges: np.ndarray) -> Tensor:
     """Each value's bin; UNLABELLED for NaN."""
-    bins = torch.bucketize(values.contiguous(), torch.from_numpy(edges).to(values), right=True)
+    bins = torch.bucketize(values.contiguous(), constant(edges, values), right=True)
     return bins.masked_fill(values.isnan(), UNLABELLED)
 
 
@@ -106,7 +104,7 @@ def map_loss(logits: Tensor, mask_logits: Tensor, labels: Features) -> Tensor:
     ) / known.sum().clamp(min=1)
     near = (true < LDDT_RADIUS).float()
     mask = functional.binary_cross_entropy_with_logits(mask_logits, near, known.float())
-    expected = torch.from_numpy(CENTRES).to(logs) @ logs.exp().flatten(2)
+    expected = constant(CENTRES, logs) @ logs.exp().flatten(2)
     piece = torch.arange(len(error), device=error.device).repeat_interleave(error[0].numel())
     close = (distance < 20).float().flatten()
     means = GroupMeans(piece, close, error.clamp(-20, 20).flatten(), len(error))
@@ -114,7 +112,7 @@ def map_loss(logits: Tensor, mask_logits: Tensor, labels: Features) -> Tensor:
 
 
 def accuracy_loss(
-    network: AccuracyNetwork, features: Features, labels: Features, caution: float
+    network: AccuracyNetwork, features: Features, labels: Features, weights: LossWeights
 ) -> Tensor:
     """The losses of the residues' scores, the interfaces', the maps and the side tasks."""
     features = features | network.read_residues(features)
@@ -123,10 +121,12 @@ def accuracy_loss(
     maps = None
     if "map_rows" in labels:
         maps = network.pairs(map_inputs(network.read_sides(features), features, labels))
+    head, caution = network.correction_head, weights.caution
+    moves = head(features["nodes"], features) if head else None
 
     with torch.autocast(flexibility.device.type, enabled=False):
         example, weight = labels["example"], labels["weight"]
-        count = int(example[-1]) + 1
+        count = len(labels["sizes"])
         loss = profile_loss(
             features["lddt"], GroupMeans(example, weight, labels["lddt"], count), caution
         )
@@ -139,6 +139,10 @@ def accuracy_loss(
         taught = GroupMeans(example, weight * hidden, labels["taught"], count)
         disagreement = (1 - taught.correlation(features["lddt"], 0.015)) * taught.present
         loss = loss + TEACHER_WEIGHT * disagreement.mean()
+        if weights.twins:
+            loss = loss + weights.twins * twin_loss(features["lddt"], labels)
+        if moves is not None:
+            loss = loss + weights.correction * correction_loss(moves, labels)
         if interfaces:
             loss = (
                 loss

@@ -50,6 +50,8 @@ class Optimiser:
     @torch.no_grad()
     def step(self, rate: float) -> None:
         nn.utils.clip_grad_norm_(self.parameters, LONGEST_GRADIENT, error_if_nonfinite=True)
+        matrices: list[Tensor] = []
+        steps: list[Tensor] = []
         for group, velocity in zip(self.groups, self.velocities, strict=True):
             gradient = torch.stack(
                 [torch.zeros_like(m) if m.grad is None else m.grad for m in group]
@@ -58,15 +60,17 @@ class Optimiser:
             updates = _orthogonalised(gradient.lerp_(velocity, MOMENTUM).flatten(2).to(self.dtype))
             # This scale makes a step as large as Adam's at the same rate.
             scale = 0.2 * max(updates.shape[1:]) ** 0.5
-            for matrix, update in zip(group, updates.float(), strict=True):
-                if matrix.grad is not None:
-                    matrix.mul_(1 - rate * self.decay).sub_(
-                        update.view_as(matrix), alpha=rate * scale
-                    )
-                    matrix.grad = None
+            used = [index for index, matrix in enumerate(group) if matrix.grad is not None]
+            shaped = (updates.float() * scale).reshape(velocity.shape).contiguous().unbind()
+            matrices += [group[index] for index in used]
+            steps += [shaped[index] for index in used]
+        if matrices:
+            torch._foreach_mul_(matrices, 1 - rate * self.decay)
+            torch._foreach_add_(matrices, steps, alpha=-rate)
         self.adam.param_groups[0]["lr"] = rate
         self.adam.step()
-        self.adam.zero_grad()
+        for parameter in self.parameters:
+            parameter.grad = None
 
     def state_dict(self) -> dict[str, Any]:
         return {"velocities": self.velocities, "adam": self.adam.state_dict()}

@@ -16,18 +16,20 @@ from torch import Tensor, nn
 from ..network.architecture import PRETRAINED, Architecture
 from ..network.device import best_device
 from ..network.ensemble import save_ensemble
+from ..network.tensors import Features
 from ..support.progress import Progress
 from .calibration import calibrate
-from .data.batches import Batch, plain_batch, training_batch
+from .data.batches import Wanted, plain_batch, training_batch
 from .data.feature_noise import with_feature_noise
-from .data.network_inputs import BatchReader
+from .data.network_inputs import BatchReader, Tensors
 from .data.prepared import PreparedData
-from .data.sampling import Example, ExamplePool, Mixture
-from .data.targets import Target, for_training
+from .data.sampling import Example, Mixture
+from .data.sources import TrainingData
+from .data.targets import for_training
 from .data.teacher import Teacher
 from .evaluation import format_table, profile_figures, summarise
 from .loop import Lesson, TrainingSchedule, optimise
-from .losses import accuracy_loss
+from .losses import LossWeights, accuracy_loss
 from .pretraining import distance_lesson, fit_lesson
 from .warm_start import starting_ensemble
 
@@ -42,12 +44,16 @@ class TrainingSettings:
     steps: int
     fit_steps: int
     distance_steps: int
+    distance_side: int
     batch: int
+    reuse: int
     map_share: float
     rate: float
     dropout: float
     noise: float
     caution: float
+    twins: float
+    correction: float
     seed: int
     members: int | None
     maps: int | None
@@ -61,20 +67,10 @@ class TrainingSettings:
     dilations: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class TrainingData:
-    """`others` are more models, each kind with its share of the examples."""
-
-    models: Sequence[Target]
-    natives: Sequence[Target]
-    native_share: float
-    others: Sequence[tuple[Sequence[Target], float]]
-
-
 def _draw(
-    data: PreparedData, mixture: Mixture, size: int, pieces: int, random: np.random.Generator
-) -> Batch:
-    return training_batch(data, mixture.draw(size, random), pieces, random)
+    data: PreparedData, mixture: Mixture, size: int, wanted: Wanted, random: np.random.Generator
+) -> Tensors:
+    return Tensors.of(training_batch(data, mixture.draw(size, random), wanted, random))
 
 
 class Training:
@@ -90,10 +86,7 @@ class Training:
         taught = (path for t in for_training(data.models) for path in t.models[:TAUGHT_MODELS])
         teacher = Teacher(settings.teacher, taught) if settings.teacher else None
         self.prepared = PreparedData(work, teacher)
-        natives = ExamplePool(for_training(data.natives or data.models), natives=True)
-        others = [(ExamplePool(for_training(targets)), share) for targets, share in data.others]
-        models = ExamplePool(for_training(data.models))
-        self.mixture = Mixture(models, [(natives, data.native_share), *others])
+        self.mixture = data.mixture()
         torch.manual_seed(settings.seed)
         self.ensemble, self.finished = starting_ensemble(
             architecture,
@@ -109,7 +102,7 @@ class Training:
     def _optimise(
         self,
         modules: Sequence[nn.Module],
-        lesson: Lesson[Any],
+        lesson: Lesson[Any, Any],
         schedule: TrainingSchedule,
         progress: Progress,
         inspect: Callable[[int], None] | None = None,
@@ -121,27 +114,19 @@ class Training:
 
     def pretrain(self, progress: Progress) -> None:
         fit, head, settings = self.ensemble.fit, self.ensemble.distances, self.settings
+        natives = self.data.unmodelled()
         if fit is not None and "fit" not in self.finished:
-            # Remembered proteins fit too well, and the network would expect that of new ones too.
-            modelled = {target.cluster for target in self.data.models}
-            unseen = [t for t in for_training(self.data.natives) if t.cluster not in modelled]
-            natives = Mixture(ExamplePool(unseen or for_training(self.data.models), natives=True))
             rate = PRETRAINING_RATE / (2 if fit.background.any() else 1)
             schedule = TrainingSchedule("fit", settings.fit_steps, rate, settings.seed)
             lesson = fit_lesson(fit, self.prepared, natives, settings.batch)
             self._optimise([fit], lesson, schedule, progress)
         if head is not None and "distances" not in self.finished:
-            models = Mixture(ExamplePool(for_training(self.data.models)))
-            steps = settings.distance_steps
+            steps, side = settings.distance_steps, settings.distance_side
             schedule = TrainingSchedule("distances", steps, PRETRAINING_RATE, settings.seed)
-            self._optimise(
-                [head],
-                distance_lesson(head, self.prepared, models, settings.batch),
-                schedule,
-                progress,
-            )
+            chains = distance_lesson(head, self.prepared, natives, settings.batch, side)
+            self._optimise([head], chains, schedule, progress)
 
-    def held_out(self, pieces: int = 0) -> Iterator[tuple[list[Example], Batch]]:
+    def held_out(self, pieces: int = 0) -> Iterator[tuple[list[Example], Tensors]]:
         examples = [
             Example(target, path)
             for target in self.data.models
@@ -149,7 +134,7 @@ class Training:
         ]
         for start in range(0, len(examples), self.settings.batch):
             some = examples[start : start + self.settings.batch]
-            yield some, plain_batch(self.prepared, some, pieces)
+            yield some, Tensors.of(plain_batch(self.prepared, some, Wanted(pieces)))
 
     @torch.no_grad()
     def held_out_table(self, read: BatchReader) -> str:
@@ -159,22 +144,23 @@ class Training:
             scores = [member.read_residues(features)["lddt"] for member in self.ensemble.members]
             lddt = torch.stack(scores).mean(0).cpu().numpy()
             for index, example in enumerate(examples):
-                own = batch.labels["example"] == index
-                figures = profile_figures(lddt[own], batch.labels["lddt"][own])
+                own = (batch.labels["example"] == index).numpy()
+                figures = profile_figures(lddt[own], batch.labels["lddt"].numpy()[own])
                 models_of[example.target.name].append(figures)
         return format_table(summarise(models_of))
 
     def train_accuracy(self, progress: Progress, report: Callable[[str], None]) -> None:
         ensemble, settings = self.ensemble, self.settings
-        read = BatchReader(self.prepared, ensemble)
+        read = BatchReader(self.prepared, ensemble.fit, ensemble.distances, ensemble.device)
+        weights = LossWeights(settings.caution, settings.twins, settings.correction)
 
-        def losses(batch: Batch, random: np.random.Generator) -> Iterator[Tensor]:
-            features, labels = read(batch, random)
+        def losses(ready: tuple[Features, Features], _: np.random.Generator) -> Iterator[Tensor]:
+            features, labels = ready
             unmapped = {name: value for name, value in labels.items() if name != "map_rows"}
             for number, member in enumerate(ensemble.members):
-                noisy = with_feature_noise(features, labels["example"], settings.noise)
+                noisy = with_feature_noise(features, labels, settings.noise)
                 own = labels if number < ensemble.maps else unmapped
-                yield accuracy_loss(member, noisy, own, settings.caution)
+                yield accuracy_loss(member, noisy, own, weights)
 
         def inspect(step: int) -> None:
             save_ensemble(ensemble, self.output)
@@ -182,15 +168,18 @@ class Training:
                 report(f"held-out clusters after step {step}\n{self.held_out_table(read)}")
 
         pieces = round(settings.map_share * settings.batch)
-        lesson = Lesson(partial(_draw, self.prepared, self.mixture, settings.batch, pieces), losses)
-        schedule = TrainingSchedule("accuracy", settings.steps, settings.rate, settings.seed, 0.25)
+        wanted = Wanted(pieces, corrections=weights.correction > 0, twins=weights.twins > 0)
+        draw = partial(_draw, self.prepared, self.mixture, settings.batch, wanted)
+        schedule = TrainingSchedule(
+            "accuracy", settings.steps, settings.rate, settings.seed, 0.25, settings.reuse
+        )
         trained = [
             part
             for member in ensemble.members
             for name, part in member.named_children()
             if name not in PRETRAINED
         ]
-        self._optimise(trained, lesson, schedule, progress, inspect)
+        self._optimise(trained, Lesson(draw, losses, read), schedule, progress, inspect)
         for member in ensemble.members[: ensemble.maps * settings.calibrate]:
             temperature = calibrate(
                 member, (read(each) for _, each in self.held_out(settings.batch))

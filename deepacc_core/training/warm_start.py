@@ -15,7 +15,8 @@ from ..network.architecture import PRETRAINED, Architecture
 from ..network.ensemble import Ensemble, load_ensemble
 from ..network.pairs import ResNet
 
-_NEW_HEADS = ("interface_head", "flexibility_head")  # these feed nothing, so need not be mute
+# These feed nothing, so need not be mute.
+_NEW_HEADS = ("interface_head", "flexibility_head", "correction_head")
 
 
 def averaged(paths: Sequence[Path]) -> Ensemble:
@@ -76,6 +77,8 @@ def starting_ensemble(
         groups=wanted.groups,
         language_model=head.language_model,
         distance_width=head.distance_width,
+        distance_dilations=head.distance_dilations,
+        corrects=wanted.corrects,
         dilations=tuple(dilations) or (start.architecture if start else wanted).dilations,
         local=True,
     )

@@ -16,7 +16,7 @@ from deepacc_core.features.inputs import OTHER_PROTEIN
 from deepacc_core.network.tensors import as_tensors
 from deepacc_core.structure import write_protein
 from deepacc_core.training.data import cropping
-from deepacc_core.training.data.batches import plain_batch, training_batch
+from deepacc_core.training.data.batches import Wanted, plain_batch, training_batch
 from deepacc_core.training.data.feature_noise import with_feature_noise
 from deepacc_core.training.data.prepared import PreparedData
 from deepacc_core.training.data.sampling import Example, ExamplePool, Mixture
@@ -49,7 +49,7 @@ def examples(tmp_path_factory, example_path, example_protein):
 
 def test_labels_are_what_compare_gives(data, examples):
     example = examples["docked"]
-    labels = plain_batch(data, [examples["entry"], example]).labels
+    labels = plain_batch(data, [examples["entry"], example], Wanted()).labels
     truth = deepacc_core.compare(example.model, example.target.native)
     assert labels["lddt"] == pytest.approx(np.r_[np.ones(198), truth.lddt], abs=0.01)
     assert labels["interface_lddt"] == pytest.approx([1, truth.interface_lddt], abs=0.01)
@@ -65,7 +65,7 @@ def test_an_altered_chain_takes_its_place_among_the_natives_surroundings(data, e
 @settings(max_examples=8)
 @given(seed=st.integers(0, 1000))
 def test_a_confidence_that_is_the_label_is_never_an_input(data, examples, seed):
-    batch = training_batch(data, [examples["predicted"]], 2, np.random.default_rng(seed))
+    batch = training_batch(data, [examples["predicted"]], Wanted(2), np.random.default_rng(seed))
     assert not batch.arrays["node_confidence"].any()
     assert batch.labels["lddt"] == pytest.approx(batch.labels["plddt"], abs=0.03)
     assert "map_rows" not in batch.labels
@@ -74,7 +74,9 @@ def test_a_confidence_that_is_the_label_is_never_an_input(data, examples, seed):
 @settings(max_examples=8)
 @given(seed=st.integers(0, 1000))
 def test_every_batch_is_finite_and_its_maps_lie_within_chains(data, examples, seed):
-    batch = training_batch(data, list(examples.values()), 3, np.random.default_rng(seed))
+    batch = training_batch(
+        data, list(examples.values()), Wanted(3, True, True), np.random.default_rng(seed)
+    )
     assert all(np.isfinite(array).all() for array in batch.arrays.values())
     assert not np.ptp(batch.arrays["chains"][batch.labels["map_rows"]], axis=1).any()
     assert sum(len(source.places) for source in batch.sources) == len(batch.labels["lddt"])
@@ -120,12 +122,12 @@ def test_every_batch_has_the_stated_shares(examples):
 
 
 def test_feature_noise_changes_only_a_copy_of_the_residue_features(data, examples):
-    batch = plain_batch(data, [examples["docked"]] * 8)
-    features, example = as_tensors(batch.arrays), torch.from_numpy(batch.labels["example"])
+    batch = plain_batch(data, [examples["docked"]] * 8, Wanted())
+    features, labels = as_tensors(batch.arrays), as_tensors(batch.labels)
     before = {name: values.clone() for name, values in features.items()}
-    assert with_feature_noise(features, example, 0) is features
+    assert with_feature_noise(features, labels, 0) is features
     torch.manual_seed(0)
-    noisy = with_feature_noise(features, example, 0.2)
+    noisy = with_feature_noise(features, labels, 0.2)
     for name, values in before.items():
         assert torch.equal(features[name], values)
         touched = name.startswith("node_") and name != "node_confidence"

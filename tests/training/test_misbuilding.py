@@ -37,7 +37,8 @@ def test_mistakes_leave_sound_bonds_whole_residues_and_the_rest_in_place(data, e
     xyz, types, kept = wrong.structure.xyz, wrong.structure.types, ~wrong.changed
     np.testing.assert_array_equal(types, right.structure.types[rows])
     np.testing.assert_array_equal(wrong.truth, right.truth[rows])
-    np.testing.assert_array_equal(~np.isnan(xyz[..., 0]), HAS_SLOT[types])
+    whole, stubs = HAS_SLOT[types], HAS_SLOT[types] & (kept[:, None] | (np.arange(14) <= CB))
+    assert any(np.array_equal(~np.isnan(xyz[..., 0]), atoms) for atoms in (whole, stubs))
     strayed = length(xyz - right.structure.xyz)[kept, :CB]
     assert strayed.max() < 1e-4 or 0.1 < strayed.mean() < 1  # untouched, or all of it blurred
     bonds = np.delete(length(xyz[1:, N] - xyz[:-1, C]), 98)
@@ -59,8 +60,8 @@ def test_each_kind_is_as_wrong_as_it_says(data, entry, monkeypatch, kind, lowest
 def test_the_language_model_reads_the_true_sequence_of_a_shifted_stretch(data, entry, monkeypatch):
     monkeypatch.setattr(misbuilding, "KINDS", {"shifted": 1})
     monkeypatch.setattr(batches, "MISBUILT_SHARE", 1)
-    monkeypatch.setattr(batches, "as_users_have_it", lambda structure, _: structure)
-    batch = batches.training_batch(data, [entry], 0, np.random.default_rng(0))
+    monkeypatch.setattr(batches, "as_users_have_it", lambda structure, *_: structure)
+    batch = batches.training_batch(data, [entry], batches.Wanted(), np.random.default_rng(0))
     read = [source.sequence[place] for source in batch.sources for place in source.places]
     assert read == [ALPHABET[index] for index in batch.arrays["types"]]
     assert any((np.diff(source.places) != 1).any() for source in batch.sources)

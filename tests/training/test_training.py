@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,8 +17,9 @@ from deepacc_core.prediction import Maps
 from deepacc_core.prediction.estogram import BINS, EDGES
 from deepacc_core.support.progress import silent
 from deepacc_core.training.evaluation import model_figures, profile_figures
+from deepacc_core.training.group_means import GroupMeans
 from deepacc_core.training.loop import Lesson, TrainingSchedule, optimise
-from deepacc_core.training.losses import GroupMeans, profile_loss
+from deepacc_core.training.losses import profile_loss
 
 SMALL = "--width", 32, "--layers", 2, "--batch", 3
 
@@ -77,7 +79,7 @@ def test_an_empty_folder_is_refused(tmp_path, run_cli):
     assert "holds no targets" in error
 
 
-def fitted_line(checkpoint, progress=silent, rate=0.05):
+def fitted_line(checkpoint, progress=silent, rate=0.05, reuse=1):
     torch.manual_seed(0)
     line = nn.Sequential(nn.Linear(3, 24), nn.Dropout(0.2), nn.Linear(24, 1))
 
@@ -86,23 +88,29 @@ def fitted_line(checkpoint, progress=silent, rate=0.05):
         yield (line(x)[:, 0] - x.sum(1)).square().mean()
 
     lesson = Lesson(lambda random: random.standard_normal((4, 3), np.float32), losses)
-    optimise([line], lesson, TrainingSchedule("line", 130, rate, seed=1), checkpoint, progress)
+    optimise(
+        [line], lesson, TrainingSchedule("line", 130, rate, 1, reuse=reuse), checkpoint, progress
+    )
     return line.state_dict()
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
+@pytest.mark.parametrize("reuse", [1, 3])
+def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch, reuse):
+    monkeypatch.setattr("deepacc_core.training.loop.REUSED_BATCHES", 7)
+    fitted = partial(fitted_line, reuse=reuse)
+
     def stop(fraction, _):
         if fraction > 0.9:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        fitted_line(tmp_path / "stopped.pt", stop)
+        fitted(tmp_path / "stopped.pt", stop)
     fractions = []
-    resumed = fitted_line(tmp_path / "stopped.pt", lambda fraction, _: fractions.append(fraction))
+    resumed = fitted(tmp_path / "stopped.pt", lambda fraction, _: fractions.append(fraction))
     assert len(fractions) == 30
-    torch.testing.assert_close(resumed, fitted_line(tmp_path / "whole.pt"), rtol=0, atol=0)
+    torch.testing.assert_close(resumed, fitted(tmp_path / "whole.pt"), rtol=0, atol=0)
     with pytest.raises(DeepaccError, match="other settings"):
-        fitted_line(tmp_path / "stopped.pt", rate=0.1)
+        fitted(tmp_path / "stopped.pt", rate=0.1)
 
 
 def test_workers_and_several_members_train_the_same_weights(folder, tmp_path, run_cli):
@@ -110,6 +118,7 @@ def test_workers_and_several_members_train_the_same_weights(folder, tmp_path, ru
     for workers in (0, 1):
         weights = tmp_path / f"{workers}.safetensors"
         options = "--steps", 2, "--fit-steps", 1, "--members", 2, "--maps", 1, "--calibrate"
+        options += "--twins", 1, "--correction", 1, "--reuse", 2
         assert run_cli("train", folder, "-o", weights, *SMALL, *options, "-j", workers)[0] == 0
         trained.append(load_ensemble(weights))
     assert (trained[0].size, trained[0].maps) == (2, 1)

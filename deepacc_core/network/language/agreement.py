@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ..tensors import Features, region_means
+from ..tensors import Features, constant, region_means
 from .distance_head import SUMMARY_WIDTH
 from .distogram import DISTANCE_CENTRES, Distogram
 
@@ -15,12 +15,12 @@ SEPARATION_RANGES = ((2, 6), (6, 24), (24, 10**6))
 LANGUAGE_PAIR_WIDTH = LANGUAGE_EDGE_WIDTH = 7
 PULLS = 4
 LANGUAGE_NODE_WIDTH = SUMMARY_WIDTH + 3 * 6 * len(SEPARATION_RANGES) + 2 * 4 + PULLS
-ROWS_AT_ONCE = 128
+ROWS_AT_ONCE = {"cpu": 128, "cuda": 1024}
 
 
 def _pair_agreement(probabilities: Tensor, distance: Tensor) -> Tensor:
-    centres = torch.from_numpy(DISTANCE_CENTRES).to(distance.device)
-    distance = distance.clamp(centres[0], centres[-1])
+    centres = constant(DISTANCE_CENTRES, distance)
+    distance = distance.clamp(*DISTANCE_CENTRES[[0, -1]].tolist())
     miss = (distance[..., None] - centres).abs()
     at_distance = (probabilities * (1 - miss / 1.5).relu()).sum(-1)
     close_by = (probabilities * (1.5 - miss / 2).clamp(0, 1)).sum(-1)
@@ -61,16 +61,16 @@ def _residue_agreement(pairs: Tensor, distance: Tensor, separation: Tensor) -> T
 
 def _burial_agreement(pairs: Tensor, distance: Tensor) -> Tensor:
     """How many neighbours within 8 and 15 Å a residue should have, and how many more it has."""
-    expected = pairs[..., -2:].sum(1) / pairs.new_tensor([3, 2])
-    found = ((pairs.new_tensor([9, 16]) - distance[..., None]) / 2).clamp(0, 1).sum(1)
-    scale = pairs.new_tensor([4, 20])
+    expected = pairs[..., -2:].sum(1) / constant([3, 2], pairs)
+    found = ((constant([9, 16], pairs) - distance[..., None]) / 2).clamp(0, 1).sum(1)
+    scale = constant([4, 20], pairs)
     return torch.cat([expected / scale - 2, 2 * (found - expected) / scale], -1)
 
 
 def _forces(probabilities: Tensor, pairs: Tensor, between: Tensor) -> Tensor:
     """(rows, 2, 3): toward likelier distances close to the model's, and toward the mean ones."""
     distance = between.norm(dim=-1, keepdim=True)
-    offset = torch.from_numpy(DISTANCE_CENTRES).to(distance.device) - distance
+    offset = constant(DISTANCE_CENTRES, distance) - distance
     offset[..., -1].clamp_(min=0)  # the last bin has no upper end
     size = (offset**2 + 0.25).sqrt()
     weight = probabilities * torch.exp(-size.clamp(max=30) / 1.5)
@@ -91,11 +91,12 @@ def chain_agreement(
     index = torch.arange(size, device=points.device)
     pairs = points.new_empty(size, size, LANGUAGE_PAIR_WIDTH, dtype=torch.float16)
     agreements, burials, forces = [], [], []
-    for start in range(0, size, ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
+    step = ROWS_AT_ONCE.get(points.device.type, ROWS_AT_ONCE["cpu"])
+    for start in range(0, size, step):
+        rows = slice(start, start + step)
         between = points[rows, None] - points
         distance = between.norm(dim=-1)
-        probabilities = torch.tensor(distogram.probabilities[rows]).to(points)
+        probabilities = torch.tensor(distogram.probabilities[rows]).to(points.device).float()
         pairs[rows] = agreement = _pair_agreement(probabilities, distance)
         separation = (index[rows, None] - index).abs()
         agreements.append(_residue_agreement(agreement, distance, separation))

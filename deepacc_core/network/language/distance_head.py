@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from ..architecture import Architecture
 from ..pairs import SEPARATIONS, ResNet, separation_classes
+from ..tensors import looked_up
 from ..tiles import upper_tiles
 from .distogram import DISTANCE_BINS, Distogram
-from .esm import LanguageModel, SequenceEmbedding
+from .esm import LANGUAGE_MODELS, SequenceEmbedding
 
 SUMMARY_WIDTH = 48
 WALKS = 4  # of 2, 4, 8 and 16 steps
+TILE = 256  # residues; several times the reach of the convolutions, which tiles overlap by
 
 
 class SequenceReading(NamedTuple):
@@ -44,8 +48,9 @@ def _contact_graph(attention: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class DistanceHead(nn.Module):
-    def __init__(self, source: LanguageModel, width: int) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
+        source, width = LANGUAGE_MODELS[architecture.language_model], architecture.distance_width
         self.source, hidden = source, 2 * width
         self.summary = nn.Sequential(
             nn.LayerNorm(source.width),
@@ -61,7 +66,7 @@ class DistanceHead(nn.Module):
         self.separation = nn.Embedding(SEPARATIONS, hidden)
         nn.init.normal_(self.separation.weight, std=0.3)
         self.narrow = nn.Linear(hidden, width)
-        self.resnet = ResNet(width, (1, 2, 4, 8, 1))
+        self.resnet = ResNet(width, architecture.distance_dilations)
         self.head = nn.Linear(width, DISTANCE_BINS)
 
     def read(self, embedding: SequenceEmbedding) -> SequenceReading:
@@ -79,12 +84,12 @@ class DistanceHead(nn.Module):
             held[rows, None] + held[columns] - 1,
             held[rows, None] * held[columns],
             3 * held.mean() - 2,
-            torch.log(held.new_tensor(min(len(held), 500) / 180)),
+            held.new_full((), math.log(min(len(held), 500) / 180)),
         )
         pairs = self.attention(attention[rows, columns].float())
         pairs += self.graph(torch.cat([walks[rows, columns], torch.stack(context, -1)], -1))
         separation = separation_classes(index[rows], index[columns])
-        pairs += self.separation.weight.index_select(0, separation.flatten()).view_as(pairs)
+        pairs += looked_up(self.separation.weight, separation)
         pairs += summand[rows, None] + summand[columns] + factor[rows, None] * factor[columns]
         maps = self.resnet(self.narrow(pairs.relu_())[None].permute(0, 3, 1, 2))
         return self.head(maps[0].permute(1, 2, 0))
@@ -95,7 +100,7 @@ class DistanceHead(nn.Module):
         reading = self.read(embedding)
         size = len(reading.summary)
         probabilities = torch.empty(size, size, DISTANCE_BINS, dtype=torch.float16)
-        for rows, columns in upper_tiles(size, self.resnet.reach):
+        for rows, columns in upper_tiles(size, self.resnet.reach, TILE):
             logits = self(reading, rows.read, columns.read)[rows.trim, columns.trim]
             tile = logits.softmax(-1).half().cpu()
             probabilities[rows.kept, columns.kept] = tile

@@ -103,6 +103,13 @@ class _Reader:
             divmod(head, self.weights.shape[1]): channel
             for channel, head in enumerate(strongest.tolist(), 1)
         }
+        # A card takes a layer's heads together; a processor's cache holds one at a time.
+        self.heads = [
+            [slice(0, len(row))]
+            if device.type == "cuda"
+            else [slice(head, head + 1) for head in row.nonzero()[:, 0].tolist()]
+            for row in self.weights
+        ]
         self.lock = threading.Lock()  # hooks belong to the model, not to one call
 
     @torch.inference_mode()
@@ -114,11 +121,12 @@ class _Reader:
         # Each layer's maps are dropped once read: all 600 of a window would take 1.4 GB.
         def digest(layer: int, _module: object, _inputs: object, output: Pair) -> Pair:
             context, maps = output
-            for head in self.weights[layer].nonzero()[:, 0].tolist():
-                corrected = _without_average_product(maps[0, head, 1:-1, 1:-1].float())
-                contact.add_(self.weights[layer, head] * corrected)
-                if channel := self.channels.get((layer, head)):
-                    pairs[channel] = torch.asinh(100 * corrected)
+            for heads in self.heads[layer]:
+                corrected = _without_average_product(maps[0, heads, 1:-1, 1:-1].float())
+                contact.add_(torch.tensordot(self.weights[layer, heads], corrected, 1))
+                for head, own in enumerate(corrected, heads.start):
+                    if channel := self.channels.get((layer, head)):
+                        pairs[channel] = torch.asinh(100 * own)
             return context, torch.empty(0)
 
         with self.lock, ExitStack() as hooks:

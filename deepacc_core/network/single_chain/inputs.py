@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from ...amino_acids import CA, type_indices
+from ...amino_acids import CA
 from ...features.arrays import structure_arrays
 from ...features.columns import Arrays, fade
 from ...features.graph import STRETCH, Graph
-from ...features.inputs import NetworkInput
+from ...features.inputs import chain_input
 from ...features.pairs import elastic_covariance
 from ...molecule.geometry import length
 from ...molecule.protein import beta_carbons
@@ -24,9 +24,9 @@ _WIDE_CROWDING = [23, 24, 25, 27]
 def chain_arrays(sequence: str, xyz: NDArray[np.float32]) -> Arrays:
     """As `structure_arrays` for one chain by itself, with its elastic `covariance` (L, L)."""
     size, xyz = len(xyz), (xyz - xyz[:, CA].mean(0, dtype=np.float64)).astype(np.float32)
-    chains, confidence = np.zeros(size, np.int64), np.full(size, np.nan, np.float32)
-    graph = Graph(xyz, chains)
-    arrays = structure_arrays(NetworkInput(type_indices(sequence), xyz, chains, confidence), graph)
+    structure = chain_input(sequence, xyz)
+    graph = Graph(xyz, structure.chains)
+    arrays = structure_arrays(structure, graph)
     distance, covariance = cdist(graph.beta, graph.beta), elastic_covariance(graph.beta)
     np.fill_diagonal(distance, 1e3)
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...features.columns import Arrays
+from .inputs import GROUPS
+
+CORRECTOR_HIDDEN = 96
 
 
 def migrate(
@@ -28,3 +32,10 @@ def migrate(
             heed = np.zeros((16, len(arrays[inputs])), np.float32)
             arrays[stored_name("pairs.heed.weight", member)] = heed
             arrays[stored_name("pairs.heed.bias", member)] = heed[:, 0].copy()
+
+
+def migrate_correctors(description: dict[str, Any], arrays: Arrays) -> Arrays:
+    """Restate a file of correctors that names no architecture; their heads' parts stood loose."""
+    description["architecture"] = {"groups": GROUPS, "local": False}
+    loose = re.compile(r"^(\d+\.)?(?!\d|fit\.|encoder\.)")
+    return {loose.sub(r"\1correction_head.", name): array for name, array in arrays.items()}

@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...comparison.lddt import distances, interface_lddt, pair_credit
+from ...comparison.lddt import close_pairs, interface_lddt, pair_credit
 from ...features.arrays import backbone_arrays, structure_arrays
 from ...features.columns import Arrays
 from ...features.graph import Graph
 from ...features.inputs import NetworkInput, side_by_side
-from ...features.pairs import elastic_covariance, interface_arrays
+from ...features.pairs import force_arrays, interface_arrays
 from ...molecule.protein import consecutive_slices
 from ...prediction.estogram import LDDT_RADIUS
 from .cropping import cropped
-from .labels import residue_labels
+from .homology import threaded, with_own_side_chains
+from .labels import atom_labels, residue_labels
 from .misbuilding import misbuilt
-from .prepared import PreparedData
+from .prepared import Labelled, PreparedData
+from .rectangles import rectangle_labels
 from .sampling import Example
+from .twins import twin_of
 from .variation import as_users_have_it, with_parts_removed, without_confidence
 
-RECTANGLE = (40, 64)  # rows and columns of the pieces of map that are trained on
-CONTACT_SHARE = 0.65  # of those pieces are centred on a contact
 MISBUILT_SHARE = 0.5  # of the experimental structures
 
 
@@ -38,45 +39,82 @@ class ChainSource(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """`labels["example"]` says which example each residue is of."""
+    """`labels["example"]` says which example each residue is of.
+
+    `labels["twin"]` is the row of the same residue in another form of it, or else its own.
+    """
 
     arrays: Arrays
     labels: Arrays
     sources: list[ChainSource]
 
 
+class Wanted(NamedTuple):
+    """What a batch is to hold beside the residues' scores, and in what forms."""
+
+    rectangles: int = 0  # pieces of map
+    corrections: bool = False
+    twins: bool = False
+    stripped: bool = True  # some examples lose side chains or sequence
+
+
+class _Shown(NamedTuple):
+    """An example as a network is to see it. A `twin` is another form of the example before it."""
+
+    structure: NetworkInput
+    labels: Arrays
+    sources: list[ChainSource]
+    twin: bool = False
+
+
 def training_batch(
-    data: PreparedData, examples: Sequence[Example], rectangles: int, random: np.random.Generator
+    data: PreparedData, examples: Sequence[Example], wanted: Wanted, random: np.random.Generator
 ) -> Batch:
-    """The examples, cut down and varied, with that many pieces of their maps."""
-    structures, labels, sources = [], [], []
-    for example in examples:
-        whole = with_parts_removed(data.labelled(example), random)
-        labelled, kept, trust = cropped(whole, random)
-        rows = np.flatnonzero(kept)
-        if example.model == example.target.native and random.random() < MISBUILT_SHARE:
-            labelled, order = misbuilt(labelled, trust, random)
-            rows = rows[order]
-        labels.append(residue_labels(labelled, trust, random))
-        structure = labelled.structure
-        if example.target.native is None:  # its confidence is its label
+    """The examples, cut down and varied. Twins come in addition."""
+    shown = [form for example in examples for form in _varied(data, example, wanted, random)]
+    return _batch(shown, wanted, random)
+
+
+def _varied(
+    data: PreparedData, example: Example, wanted: Wanted, random: np.random.Generator
+) -> Iterator[_Shown]:
+    whole, model = with_parts_removed(data.labelled(example), random), None
+    if (other := example.homologue) and other.native:
+        model = threaded(whole, data.labelled(Example(other, other.native)), random)
+    whole = model or whole
+    labelled, kept, trust = cropped(whole, random)
+    rows = np.flatnonzero(kept)
+    if model:
+        labelled = with_own_side_chains(labelled, random)
+    elif example.model == example.target.native and random.random() < MISBUILT_SHARE:
+        labelled, order = misbuilt(labelled, trust, random)
+        rows = rows[order]
+    forms = [labelled, *filter(None, [twin_of(labelled, random) if wanted.twins else None])]
+    for twin, form in enumerate(forms):
+        structure = form.structure
+        # With no native, its confidence is its label; a twin would be told apart by having none.
+        if example.target.native is None or len(forms) > 1:
             structure = without_confidence(structure)
-        structures.append(as_users_have_it(structure, random))
-        sources += _sources(whole.structure, rows)
-    return _batch(structures, labels, sources, rectangles, random)
+        structure = as_users_have_it(structure, random, wanted.stripped)
+        labels = residue_labels(form, trust, random) | _atoms(structure, form, wanted)
+        yield _Shown(structure, labels, _sources(whole.structure, rows), bool(twin))
 
 
-def plain_batch(
-    data: PreparedData, examples: Sequence[Example], rectangles: int = 0, confidence: bool = False
-) -> Batch:
-    """The examples as they are, to be measured."""
-    structures, labels, sources = [], [], []
+def plain_batch(data: PreparedData, examples: Sequence[Example], wanted: Wanted) -> Batch:
+    """The examples as they are, but for their makers' confidence, to be measured."""
+    shown = []
     for labelled in map(data.labelled, examples):
-        structure = labelled.structure
-        labels.append(residue_labels(labelled, np.ones(len(structure), np.float32), None))
-        structures.append(structure if confidence else without_confidence(structure))
-        sources += _sources(structure, np.arange(len(structure)))
-    return _batch(structures, labels, sources, rectangles, np.random.default_rng(0))
+        structure, size = without_confidence(labelled.structure), len(labelled.structure)
+        labels = residue_labels(labelled, np.ones(size, np.float32), None)
+        labels |= _atoms(structure, labelled, wanted)
+        shown.append(_Shown(structure, labels, _sources(structure, np.arange(size))))
+    return _batch(shown, wanted, np.random.default_rng(0))
+
+
+def _atoms(structure: NetworkInput, labelled: Labelled, wanted: Wanted) -> Arrays:
+    if not wanted.corrections:
+        return {}
+    return atom_labels(structure.xyz, labelled.truth, structure.sequence)
 
 
 def backbone_batch(
@@ -97,24 +135,32 @@ def _sources(structure: NetworkInput, rows: NDArray[np.int64]) -> list[ChainSour
     ]
 
 
-def _batch(
-    structures: list[NetworkInput],
-    labelled: list[Arrays],
-    sources: list[ChainSource],
-    rectangles: int,
-    random: np.random.Generator,
-) -> Batch:
-    structure, sizes = side_by_side(structures), [len(each) for each in structures]
+def _batch(shown: list[_Shown], wanted: Wanted, random: np.random.Generator) -> Batch:
+    structure = side_by_side([each.structure for each in shown])
+    sizes = [len(each.structure) for each in shown]
     graph = Graph(structure.xyz, structure.chains)
     arrays = structure_arrays(structure, graph)
     arrays |= interface_arrays(arrays["points"], structure.chains)
-    labels = {name: np.concatenate([each[name] for each in labelled]) for name in labelled[0]}
-    labels["example"] = np.repeat(np.arange(len(sizes)), sizes)
-    labels |= _interface_labels(arrays, labels, sizes)
     arrays["beta"] = graph.beta
-    if rectangles:
-        labels |= _rectangles(structure, graph, labels, rectangles, random)
-    return Batch(arrays, labels, sources)
+    labels = {n: np.concatenate([each.labels[n] for each in shown]) for n in shown[0].labels}
+    labels["sizes"], labels["example"] = np.array(sizes), np.repeat(np.arange(len(sizes)), sizes)
+    back = [size * each.twin for size, each in zip(sizes, shown, strict=True)]
+    labels["twin"] = np.arange(len(structure)) - np.repeat(back, sizes)
+    labels |= _interface_labels(arrays, labels, sizes)
+    if wanted.rectangles:
+        labels |= rectangle_labels(structure, graph, labels, wanted.rectangles, random)
+    if wanted.corrections:
+        arrays |= force_arrays(arrays["points"])
+        labels |= _correction_labels(labels, sizes)
+    return Batch(arrays, labels, [source for each in shown for source in each.sources])
+
+
+def _correction_labels(labels: Arrays, sizes: list[int]) -> Arrays:
+    """The pairs of residues whose atoms lDDT may count, and where each residue's atoms begin."""
+    parts = consecutive_slices(sizes)
+    pairs = [close_pairs(labels["true_points"][p], LDDT_RADIUS + 2) + p.start for p in parts]
+    counts = labels["atom_counts"]
+    return {"true_pairs": np.hstack(pairs), "first_atoms": counts.cumsum() - counts}
 
 
 def _interface_labels(arrays: Arrays, labels: Arrays, sizes: list[int]) -> Arrays:
@@ -125,55 +171,12 @@ def _interface_labels(arrays: Arrays, labels: Arrays, sizes: list[int]) -> Array
             true |= interface_lddt(points[part], truth[part], chains[part]).by_chains
     pairs = np.stack([arrays["pair_first"], arrays["pair_second"]])
     known = ~np.isnan(truth[pairs, 0]).any(0)
+    scores = np.array([true.get((a, b), np.nan) for a, b in arrays["interface_chains"].tolist()])
+    # An example's interfaces share its weight by their sizes, and a slight one counts little.
+    size = np.bincount(arrays["pair_interface"]) * ~np.isnan(scores)
+    example = labels["example"][np.searchsorted(chains, arrays["interface_chains"][:, 0])]
     return {
         "pair_credit": np.where(known, pair_credit(points, truth, pairs), np.float32("nan")),
-        "interface_lddt": np.array(
-            [true.get((a, b), np.nan) for a, b in arrays["interface_chains"].tolist()], np.float32
-        ),
+        "interface_lddt": scores,
+        "interface_weight": size / (np.bincount(example, size)[example] + 100),
     }
-
-
-def _rectangles(
-    structure: NetworkInput, graph: Graph, labels: Arrays, count: int, random: np.random.Generator
-) -> Arrays:
-    """Pieces of map, of pairs of chains that are long enough to fill one; perhaps none."""
-    parts = structure.chain_slices
-    lengths = np.array([part.stop - part.start for part in parts])
-    chain = np.repeat(np.arange(len(parts)), lengths)
-    points, truth, example = labels["model_points"], labels["true_points"], labels["example"]
-    usable = ~np.isnan(truth[:, 0]) & (lengths[chain] >= max(RECTANGLE))
-    if not usable.any():
-        return {}
-    # Errors are where a map has something to say.
-    odds = usable * (1.15 - np.nan_to_num(labels["lddt"], nan=1)) / np.bincount(example)[example]
-    covariances: dict[int, NDArray[np.float32]] = {}
-    mobility, pieces = np.zeros(len(structure), np.float32), []
-    for row in random.choice(len(odds), count, p=odds / odds.sum()):
-        partners = usable & (example == example[row])
-        if random.random() < CONTACT_SHARE:
-            partners &= distances(points[row, None], points)[0] < LDDT_RADIUS
-        centres = row, random.choice(np.flatnonzero(partners))
-        rows, columns = (
-            _window(centre, width, parts[chain[centre]], random)
-            for centre, width in zip(centres, RECTANGLE, strict=True)
-        )
-        first, second = chain[list(centres)].tolist()
-        for index in {first, second} - covariances.keys():
-            covariances[index] = elastic_covariance(graph.beta[parts[index]])
-            mobility[parts[index]] = covariances[index].diagonal()
-        start, covariance = parts[first].start, np.zeros(RECTANGLE, np.float32)
-        if first == second:
-            covariance = covariances[first][np.ix_(rows - start, columns - start)]
-        true = distances(truth[rows], truth[columns])
-        true[rows[:, None] == columns] = np.nan
-        pieces.append((rows, columns, covariance, distances(points[rows], points[columns]), true))
-    names = "rows", "columns", "covariance", "distance", "true_distance"
-    stacked = {f"map_{name}": np.stack(each) for name, *each in zip(names, *pieces, strict=True)}
-    return stacked | {"mobility": mobility}
-
-
-def _window(
-    centre: int, width: int, chain: slice, random: np.random.Generator
-) -> NDArray[np.int64]:
-    start = np.clip(centre - random.integers(width), chain.start, chain.stop - width)
-    return start + np.arange(width)

@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import torch
-from torch import Tensor
 
 from ...amino_acids import ALPHABET
 from ...network import sequence_fit
+from ...network.language.distance_head import SUMMARY_WIDTH
 from ...network.tensors import Features, rows_of
 
 HIDDEN_SHARE = 0.3
-# The leading columns that identify a protein best: residue types, and the backbone's encoding.
-IDENTIFYING_COLUMNS = {"node_sequence": len(ALPHABET) + 1, "node_fit": sequence_fit.WIDTH}
+# The leading columns that identify a protein best: residue types, and encodings of its places.
+IDENTIFYING_COLUMNS = {
+    "node_sequence": len(ALPHABET) + 1,
+    "node_fit": sequence_fit.WIDTH,
+    "node_language": SUMMARY_WIDTH,
+}
 # In these, 0 means that there is nothing, so they are only scaled or left alone.
 _UNSHIFTED, _EXACT = "node_surroundings", "node_confidence"
 
 
-def with_feature_noise(features: Features, example: Tensor, noise: float) -> Features:
+def with_feature_noise(features: Features, labels: Features, noise: float) -> Features:
     """Scale and shift each residue feature, by the same amount all over an example.
 
     Noise drawn for each residue would average out, and leave the means to be remembered.
     """
     if not noise:
         return features
-    changed, count = {}, int(example[-1]) + 1
+    changed, example, count = {}, labels["example"], len(labels["sizes"])
     for name, values in features.items():
         if name.startswith("node_") and name != _EXACT:
             scale, shift = noise * torch.randn(2, count, values.shape[1], device=values.device)

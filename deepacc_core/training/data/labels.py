@@ -7,6 +7,7 @@ from scipy.spatial import cKDTree
 
 from ...comparison.lddt import beta_points, point_lddt
 from ...features.columns import Arrays
+from ...mechanics.symmetric_atoms import named_as
 from ...molecule.geometry import Floats
 from .prepared import Labelled
 
@@ -37,6 +38,16 @@ def residue_labels(labelled: Labelled, trust: Floats, random: np.random.Generato
     }
 
 
+def atom_labels(xyz: Floats, truth: Floats, sequence: str) -> Arrays:
+    """The model's `atoms` (n, 3) and the `true_atoms`, whose equal atoms are named as its own."""
+    present = ~np.isnan(xyz[..., 0])
+    return {
+        "atoms": xyz[present],
+        "true_atoms": named_as(sequence, truth, xyz)[present],
+        "atom_counts": present.sum(1),
+    }
+
+
 def _plausible(
     points: Floats, flexibility: Floats, resolution: float, random: np.random.Generator
 ) -> Floats:
@@ -48,5 +59,5 @@ def _plausible(
     if np.isnan(flexibility).any():
         burial = cKDTree(points).query_ball_point(points, 10, return_length=True)
         flexibility = np.where(np.isnan(flexibility), np.log(17 / (burial + 1)), flexibility)
-    spread = 0.05 * min(resolution, COARSEST) ** 2 * np.exp(flexibility / 2).clip(0.6, 2.2)
+    spread = 0.05 * min(resolution, COARSEST) ** 2 * np.exp(0.9 * flexibility).clip(0.6, 4)
     return points + (spread[:, None] * random.standard_normal(points.shape)).astype(np.float32)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
-from ...amino_acids import CA, CB, C, N, O
+from ...amino_acids import CA, CB, HAS_SLOT, C, N, O
 from ...features.inputs import UNKNOWN_TYPE, NetworkInput, strip_side_chains
 from ...mechanics.cartesian import Minimiser
 from ...mechanics.chemistry import ABSENT, AtomTypes
@@ -21,6 +21,7 @@ from ...mechanics.force_field import plain_force_field
 from ...mechanics.kernels import Array
 from ...mechanics.packing import SIDE_CHAIN
 from ...molecule.geometry import Floats, peptide_bonds, unit
+from ...molecule.protein import virtual_beta_carbons
 from ...prediction.regions import runs
 from ...refinement.side_chains import (
     incomplete_residues,
@@ -39,7 +40,9 @@ TYPICAL_LENGTHS = {"shifted": 18, "mistraced": 8, "right": 18}
 SHORTEST_RUN, MOST_CHANGED = 20, 0.6  # residues; a share of all
 FLIPPED_SHARE, ROUGH_JOIN_SHARE, YIELDING_SHARE = 0.2, 0.3, 0.65
 # In a poor map all of the backbone is a little off, and a mistake does not stand out by that.
-BLURRED_SHARE, BLURS = 0.5, (0.15, 0.55)
+BLURRED_SHARE, BLURS = 0.5, (0.1, 0.7)
+# Unbuilt side chains bear no trace of a packer: only the sequence's fit tells right from wrong.
+UNBUILT_SHARE = 0.5
 DENSITY_REWARD, FELT_WITHIN = 0.6, 7.0  # for an atom in the true side chain's place; Å
 
 
@@ -49,7 +52,7 @@ def misbuilt(
     """Return the example with a few stretches built wrongly, and which residue each place now has.
 
     A stretch out of register keeps its backbone and takes its neighbours' sequence, so residues are
-    lost at one end and stand twice at the other. Coarser entries get more mistakes.
+    lost at one end and stand twice at the other. Coarse and blurred entries get more mistakes.
     """
     assert labelled.resolution is not None
     structure, size = labelled.structure, len(labelled.structure)
@@ -60,7 +63,8 @@ def misbuilt(
     if not pieces:
         return labelled, rows
     odds = np.array([trust[piece].sum() for piece in pieces], float)
-    for _ in range(1 + random.poisson(0.3 * min(labelled.resolution, 4))):
+    blur = random.uniform(*BLURS) * (random.random() < BLURRED_SHARE)
+    for _ in range(1 + random.poisson(0.3 * min(labelled.resolution, 4) + 4 * blur)):
         piece = pieces[random.choice(len(pieces), p=odds / odds.sum())]
         kind = str(random.choice(list(KINDS), p=list(KINDS.values())))
         shift = int(random.choice(SHIFTS) * random.choice([-1, 1])) * (kind == "shifted")
@@ -75,9 +79,11 @@ def misbuilt(
     if not changed.any():
         return labelled, rows
     structure = replace(structure, types=structure.types[rows])
-    blur = random.uniform(*BLURS) * (random.random() < BLURRED_SHARE)
-    refitted = usable if blur else changed
-    structure = replace(structure, xyz=_refined(structure, refitted, retraced, blur, random))
+    if not blur and not retraced.any() and random.random() < UNBUILT_SHARE:
+        structure = _as_stubs(structure, changed)
+    else:
+        rebuilt = usable if blur else changed
+        structure = refitted(structure, rebuilt, random, retraced, blur, in_density=True)
     wrong = replace(labelled, structure=structure, truth=labelled.truth[rows], changed=changed)
     return without_clashing_surroundings(wrong), rows
 
@@ -96,21 +102,38 @@ def _stretch(
     return room[max(centre - reach, 0) : centre + reach + 1]
 
 
-def _refined(
-    structure: NetworkInput, changed: Mask, retraced: Mask, blur: float, random: np.random.Generator
-) -> NDArray[np.float32]:
+def _as_stubs(structure: NetworkInput, residues: Mask) -> NetworkInput:
+    """These residues cut back to Cβ, which a new glycine loses and an old one gains."""
+    xyz = strip_side_chains(structure.xyz, residues, keep_cb=True)
+    lacking = residues & np.isnan(xyz[:, CB, 0])
+    xyz[lacking, CB] = virtual_beta_carbons(xyz[lacking])
+    xyz[~HAS_SLOT[structure.types]] = np.nan
+    return replace(structure, xyz=xyz)
+
+
+def refitted(
+    structure: NetworkInput,
+    changed: Mask,
+    random: np.random.Generator,
+    retraced: Mask | None = None,
+    blur: float = 0.0,
+    in_density: bool = False,
+) -> NetworkInput:
     """New side chains for the `changed` residues, and their clashes relieved, as in refinement.
 
-    With a `blur`, every residue first strays by about so many Å along each axis.
+    With a `blur`, every residue first strays by about so many Å along each axis; `retraced` ones
+    stray further. `in_density`, the side chains are drawn to where the old ones lay.
     """
-    old = structure.xyz
+    if not changed.any():
+        return structure
+    old, retraced = structure.xyz, changed & False if retraced is None else retraced
     near = np.isfinite(nearest_distances(old, atoms_of(old[changed]), FELT_WITHIN)).any(1)
     near &= structure.types != UNKNOWN_TYPE
     part, own, loose = structure.take(near), changed[near], retraced[near]
     xyz = with_oxygens(strip_side_chains(part.xyz, own, keep_cb=False).astype(float))
     bare = own | incomplete_residues(part.sequence, xyz, own)
     density = partial(_in_density, atoms_of(part.xyz[own, CB:]))
-    reference = repacked(part.sequence, xyz, bare, ~bare, [density], random)
+    reference = repacked(part.sequence, xyz, bare, ~bare, [density] * in_density, random)
 
     flexible = own | touched_side_chains(reference, own, TOUCHING)
     yielding = loose | (own & (blur > 0 or random.random() < YIELDING_SHARE))
@@ -124,7 +147,7 @@ def _refined(
     found[np.isnan(part.xyz) & ~own[:, None, None]] = np.nan
     whole = old.copy()
     whole[near] = found
-    return whole
+    return replace(structure, xyz=whole)
 
 
 def _in_density(peaks: Array, x: Array, _: Array, atoms: AtomTypes, __: Array) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,10 +13,11 @@ from ...features.columns import Arrays
 from ...features.pairs import SIDE_ARRAYS, elastic_covariance, rectangle_arrays
 from ...molecule.protein import consecutive_slices
 from ...network.device import has_fast_bfloat16
-from ...network.ensemble import Ensemble
 from ...network.language.agreement import LANGUAGE_PAIR_WIDTH, chain_agreement, language_features
+from ...network.language.distance_head import DistanceHead
 from ...network.language.distogram import Distogram
 from ...network.language.esm import LanguageModel, SequenceEmbedding, embed
+from ...network.sequence_fit import SequenceFit
 from ...network.tensors import Features, as_tensors
 from .batches import Batch, ChainSource
 from .outside_distograms import outside_distogram
@@ -36,32 +38,48 @@ def stored_embedding(data: PreparedData, sequence: str, source: LanguageModel) -
     return SequenceEmbedding(**arrays)
 
 
+class Tensors(NamedTuple):
+    """A batch as it leaves a worker: tensors travel in shared memory, and arrays through a pipe."""
+
+    features: Features
+    labels: Features
+    sources: list[ChainSource]
+
+    @staticmethod
+    def of(batch: Batch) -> Tensors:
+        return Tensors(as_tensors(batch.arrays), as_tensors(batch.labels), batch.sources)
+
+
 class BatchReader:
-    def __init__(self, data: PreparedData, ensemble: Ensemble) -> None:
-        self.data, self.ensemble = data, ensemble
-        self.head_digest = weights_digest(ensemble.distances) if ensemble.distances else ""
+    def __init__(
+        self,
+        data: PreparedData,
+        fit: SequenceFit | None,
+        head: DistanceHead | None,
+        device: torch.device,
+    ) -> None:
+        self.data, self.fit, self.head, self.device = data, fit, head, device
+        self.head_digest = weights_digest(head) if head else ""
 
     @torch.no_grad()
     def __call__(
-        self, batch: Batch, random: np.random.Generator | None = None
+        self, batch: Tensors, random: np.random.Generator | None = None
     ) -> tuple[Features, Features]:
         """The features and the labels. With `random`, some distance maps are like AlphaFold's."""
-        device = self.ensemble.device
-        features, labels = as_tensors(batch.arrays, device), as_tensors(batch.labels, device)
-        if self.ensemble.fit is not None:
-            features["node_fit"] = self.ensemble.fit.read(features)["node_fit"].float()
-        if self.ensemble.distances is not None:
-            with torch.autocast(device.type, enabled=False):
-                self._add_language(batch, features, labels, random)
+        features, labels = (as_tensors(part, self.device) for part in batch[:2])
+        if self.fit is not None:
+            features["node_fit"] = self.fit.read(features)["node_fit"]
+        if self.head is not None:
+            self._add_language(batch, features, labels, random)
         return features, labels
 
     def distance_map(self, sequence: str) -> Arrays:
         """The head's `summary` of a sequence and its `probabilities`, computed once."""
-        head = self.ensemble.distances
+        head = self.head
         assert head is not None
 
         def compute() -> Arrays:
-            device = self.ensemble.device
+            device = self.device
             with torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device)):
                 summary, distogram = head.predict(embed(sequence, head.source))
             summary = summary.float().cpu()
@@ -70,7 +88,11 @@ class BatchReader:
         return self.data.stored("distograms", (self.head_digest, sequence), compute)
 
     def _add_language(
-        self, batch: Batch, features: Features, labels: Features, random: np.random.Generator | None
+        self,
+        batch: Tensors,
+        features: Features,
+        labels: Features,
+        random: np.random.Generator | None,
     ) -> None:
         parts = consecutive_slices(len(source.places) for source in batch.sources)
         chains = []
@@ -81,12 +103,12 @@ class BatchReader:
             if random and random.random() < OUTSIDE_DISTOGRAM_SHARE and len(truth) > 9:
                 predicted = torch.from_numpy(probabilities).to(truth)
                 probabilities = outside_distogram(truth, predicted, random).cpu().numpy()
-            covariance = torch.from_numpy(elastic_covariance(batch.arrays["beta"][part]))
+            covariance = torch.from_numpy(elastic_covariance(batch.features["beta"][part].numpy()))
             inputs = covariance.to(points), torch.from_numpy(summary).to(points)
             chains.append(chain_agreement(points, *inputs, Distogram(probabilities)))
         features |= language_features(features, chains, local=True)
         if "map_rows" in labels:
-            pieces = zip(labels["map_rows"], labels["map_columns"], strict=True)
+            pieces = zip(batch.labels["map_rows"], batch.labels["map_columns"], strict=True)
             labels["map_language"] = torch.stack([_piece(chains, parts, *each) for each in pieces])
 
     def _cut(self, source: ChainSource) -> tuple[np.ndarray, np.ndarray]:
@@ -101,8 +123,9 @@ def _piece(
 ) -> Tensor:
     for chain, part in zip(chains, parts, strict=True):
         if part.start <= min(rows[0], columns[0]) and max(rows[-1], columns[-1]) < part.stop:
-            return chain["pairs"][rows[:, None] - part.start, columns - part.start].float()
-    return torch.zeros(len(rows), len(columns), LANGUAGE_PAIR_WIDTH, device=rows.device)
+            top, left = int(rows[0]) - part.start, int(columns[0]) - part.start
+            return chain["pairs"][top : top + len(rows), left : left + len(columns)].float()
+    return chains[0]["own"].new_zeros(len(rows), len(columns), LANGUAGE_PAIR_WIDTH)
 
 
 def map_inputs(sides: Features, features: Features, labels: Features) -> Features:

@@ -19,7 +19,7 @@ from ...features.inputs import FOREIGN_REACH, ForeignAtoms, NetworkInput, networ
 from ...structure import read_protein, symmetry_mates
 from ...support.files import atomic_path
 from .sampling import Example
-from .targets import native_coordinates, residue_keys, rows_by_number
+from .targets import native_coordinates, parent_path, residue_keys, rows_by_number
 from .teacher import Teacher
 
 CACHE_VERSION = 2  # raise it when what is stored changes its meaning
@@ -32,6 +32,7 @@ class Labelled:
 
     `truth` (L, 14, 3) is NaN where unknown. `changed` marks what was rebuilt of an experimental
     structure, whose `b_factors` and `resolution` are then given. `taught` is a teacher's score.
+    `parent` is the coordinates of the model that a decoy was made from.
     """
 
     structure: NetworkInput
@@ -40,12 +41,13 @@ class Labelled:
     b_factors: NDArray[np.float32]
     resolution: float | None = None
     taught: NDArray[np.float32] | None = None
+    parent: NDArray[np.float32] | None = None
 
     def take(self, rows: NDArray[np.bool_], as_surroundings: bool = False) -> Labelled:
         structure = self.structure.cut_out(rows) if as_surroundings else self.structure.take(rows)
         columns = self.truth[rows], self.changed[rows], self.b_factors[rows]
-        taught = None if self.taught is None else self.taught[rows]
-        return Labelled(structure, *columns, self.resolution, taught)
+        optional = (None if each is None else each[rows] for each in (self.taught, self.parent))
+        return Labelled(structure, *columns, self.resolution, *optional)
 
 
 class PreparedData:
@@ -66,6 +68,11 @@ class PreparedData:
 
     def labelled(self, example: Example) -> Labelled:
         labelled, teacher = self._with_truth(example), self.teacher
+        if (parent := parent_path(example.model)).is_file():
+            arrays = self._file(parent)
+            if not np.array_equal(arrays["types"], labelled.structure.types):
+                raise DeepaccError(f"{parent} has other residues than {example.model}")
+            labelled = replace(labelled, parent=arrays["xyz"])
         if teacher is None or example.model not in teacher.models:
             return labelled
         key = teacher.digest, _content(example.model)

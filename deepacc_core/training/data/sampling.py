@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,14 @@ from .targets import Target
 
 
 class Example(NamedTuple):
-    """A model of a target; or, where `model` is its native, the experimental structure itself."""
+    """A model of a target; or, where `model` is its native, the experimental structure itself.
+
+    That may stand as the template of a `homologue`.
+    """
 
     target: Target
     model: Path
+    homologue: Target | None = None
 
 
 class ExamplePool:
@@ -29,13 +33,14 @@ class ExamplePool:
             for target in targets
             for path in (filter(None, [target.native]) if natives else target.models)
         ]
-        in_target = Counter(target.name for target, _ in self.examples)
+        in_target = Counter(example.target.name for example in self.examples)
         in_cluster = Counter(target.cluster for target in targets if target.name in in_target)
+        owners = [example.target for example in self.examples]
         weights = np.array(
-            [in_target[t.name] ** -0.6 * in_cluster[t.cluster] ** -0.75 for t, _ in self.examples]
+            [in_target[t.name] ** -0.6 * in_cluster[t.cluster] ** -0.75 for t in owners]
         )
         if natives:  # coarse entries are few, and are where mistakes are made
-            weights *= np.clip([(t.resolution / 2) ** 2 for t, _ in self.examples], 1, 2.5)
+            weights *= np.clip([(t.resolution / 2) ** 2 for t in owners], 1, 2.5)
         self.cumulative = np.cumsum(weights) / max(weights.sum(), 1e-9)
 
     def __len__(self) -> int:
@@ -44,6 +49,22 @@ class ExamplePool:
     def draw(self, random: np.random.Generator) -> Example:
         index = int(np.searchsorted(self.cumulative, random.random()))
         return self.examples[min(index, len(self) - 1)]
+
+
+class TemplatePool(ExamplePool):
+    """The experimental structures that share their cluster, each drawn with another of it."""
+
+    def __init__(self, targets: Sequence[Target]) -> None:
+        self.clusters: dict[str, list[Target]] = defaultdict(list)
+        for target in targets:
+            self.clusters[target.cluster] += [target] * bool(target.native)
+        related = [t for cluster in self.clusters.values() if len(cluster) > 1 for t in cluster]
+        super().__init__(related, natives=True)
+
+    def draw(self, random: np.random.Generator) -> Example:
+        example = super().draw(random)
+        others = [t for t in self.clusters[example.target.cluster] if t is not example.target]
+        return example._replace(homologue=others[random.integers(len(others))])
 
 
 class Mixture:

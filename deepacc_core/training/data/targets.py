@@ -86,6 +86,11 @@ def begin_target(target: Target, folder: Path, altered: bool = False) -> Path:
     return home / "models"
 
 
+def parent_path(model: Path) -> Path:
+    """Where a folder keeps the model that this one was made from."""
+    return model.parent.with_name("parents") / model.name
+
+
 def residue_keys(protein: Protein) -> NDArray[np.int64]:
     """One number for each residue's number, insertion code and chain id."""
     return np.array(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...errors import DeepaccError
 from ...features.inputs import NetworkInput
-from ...network.loading import load_predictor
+from ...network.ensemble import load_ensemble
 from ...network.single_chain.predictor import SingleChainPredictor
 
 
@@ -19,10 +19,13 @@ class Teacher:
     """Single-chain weights, asked only about the `models` that are like those they learnt from."""
 
     def __init__(self, weights: Path, models: Iterable[Path]) -> None:
-        predictor = load_predictor(weights)
-        if not isinstance(predictor, SingleChainPredictor):
-            raise DeepaccError(f"{weights} cannot teach: give weights of format 3 or earlier")
-        self.predictor, self.models = predictor, frozenset(models)
+        ensemble = load_ensemble(weights)  # on the CPU, since workers may not use a card
+        if ensemble.architecture.local or ensemble.distances:
+            raise DeepaccError(
+                f"{weights} cannot teach: give standard weights of format 3 or earlier"
+            )
+        self.predictor = SingleChainPredictor(weights.name, ensemble)
+        self.models = frozenset(models)
         self.digest = hashlib.sha256(weights.read_bytes()).hexdigest()
 
     def profile(self, structure: NetworkInput) -> NDArray[np.float32]:

@@ -50,10 +50,14 @@ def without_clashing_surroundings(labelled: Labelled) -> Labelled:
     return replace(labelled, structure=replace(structure, foreign=structure.foreign.take(clear)))
 
 
-def as_users_have_it(structure: NetworkInput, random: np.random.Generator) -> NetworkInput:
+def as_users_have_it(
+    structure: NetworkInput, random: np.random.Generator, stripped: bool = True
+) -> NetworkInput:
     """Now and then a bare backbone, stub side chains or no sequence; mostly with no confidence."""
     if random.random() > WITH_CONFIDENCE:
         structure = without_confidence(structure)
+    if not stripped:
+        return structure
     form = np.searchsorted(np.cumsum([BACKBONE, STUBS, NO_SEQUENCE, SOME_STUBS]), random.random())
     everything = np.ones(len(structure), bool)
     if form < 2:

@@ -13,15 +13,19 @@ from numpy.typing import NDArray
 from ...molecule.protein import Chain, Protein
 from ...structure import read_protein, write_protein
 from ...support.progress import Progress
-from ..data.targets import Target, begin_target
+from ..data.targets import Target, begin_target, parent_path
 
 
 class Decoy(NamedTuple):
-    """With `in_place`, the chains replace their own in the native, whose surroundings they keep."""
+    """With `in_place`, the chains replace their own in the native, whose surroundings they keep.
+
+    `parent` is the model that it was made from, if it has the same residues.
+    """
 
     kind: str
     chains: tuple[Chain, ...]
     in_place: bool
+    parent: Path | None = None
 
 
 Maker = Callable[[Target, Protein, np.random.Generator], Decoy | None]
@@ -58,6 +62,8 @@ def fill_folder(
         if decoy := maker(target, read_protein(target.native), random):
             models = begin_target(target, output, decoy.in_place)
             path = models / f"{seed}_{number}_{decoy.kind}.pdb"
+            if decoy.parent:
+                write_protein(read_protein(decoy.parent), parent_path(path))
             write_protein(Protein(decoy.kind, decoy.chains), path)
             made += 1
     return made

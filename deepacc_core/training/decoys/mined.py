@@ -41,8 +41,8 @@ def mined(
     model: str, longest: int, target: Target, native: Protein, random: np.random.Generator
 ) -> Decoy | None:
     """One of the target's models, or else its native in place, with a few stretches rebuilt."""
-    in_place = not target.models or target.altered
-    start = native if in_place else read_protein(random.choice(np.array(target.models)))
+    parent = None if target.altered or not target.models else random.choice(np.array(target.models))
+    start = read_protein(parent) if parent else native
     if not 3 * max(LOOP_LENGTHS) <= len(start.residues) <= longest:
         return None
     protein, lddt = start, predict(start, model).lddt
@@ -60,4 +60,4 @@ def mined(
     changed = tuple(new for new, old in pairs if not np.array_equal(new.xyz, old.xyz, True))
     if not changed:
         return None
-    return Decoy("mined", changed if in_place else protein.chains, in_place)
+    return Decoy("mined", protein.chains if parent else changed, not parent, parent)

@@ -1,0 +1,36 @@
+"""The folders that a network learns from, and each one's share of the examples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .sampling import ExamplePool, Mixture, TemplatePool
+from .targets import Target, for_training
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """`others` are more models, each kind with its share of the examples."""
+
+    models: Sequence[Target]
+    natives: Sequence[Target]
+    native_share: float
+    others: Sequence[tuple[Sequence[Target], float]]
+    homologues: Sequence[Target] = ()
+    homologue_share: float = 0.0
+
+    def mixture(self) -> Mixture:
+        natives = ExamplePool(for_training(self.natives or self.models), natives=True)
+        pools = [
+            (natives, self.native_share),
+            (TemplatePool(for_training(self.homologues)), self.homologue_share),
+            *((ExamplePool(for_training(targets)), share) for targets, share in self.others),
+        ]
+        return Mixture(ExamplePool(for_training(self.models)), pools)
+
+    def unmodelled(self) -> Mixture:
+        """The natives to pre-train on: what fits too well, a network would expect of new ones."""
+        modelled = {target.cluster for target in self.models}
+        unseen = [t for t in for_training(self.natives) if t.cluster not in modelled]
+        return Mixture(ExamplePool(unseen or for_training(self.models), natives=True))
