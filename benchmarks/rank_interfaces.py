@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import deepacc_core
-from deepacc_core.comparison.lddt import close_pairs
+from deepacc_core.comparison.lddt import lddt_pairs
 from deepacc_core.molecule.protein import consecutive_slices
 from deepacc_core.ranking.features.maps import correlation
 from deepacc_core.structure import write_protein
@@ -37,7 +37,7 @@ def interface_energy(path, known):
         protein = deepacc_core.read_protein(path)
         present = ~np.isnan(protein.xyz[..., 0])
         residue = np.nonzero(present)[0]
-        pairs = residue[close_pairs(protein.xyz[present], REACH)]
+        pairs = residue[lddt_pairs(protein.xyz[present], REACH)]
         across = pairs[:, protein.chain_index[pairs[0]] != protein.chain_index[pairs[1]]]
         near = np.isin(np.arange(len(present)), across)
         parts = zip(protein.chains, consecutive_slices(map(len, protein.chains)), strict=True)

@@ -20,7 +20,6 @@ def run(args: argparse.Namespace) -> int:
     import torch
     from tqdm import tqdm
 
-    from ..network.corrector import save_correctors
     from ..network.registry import shipped_weights
     from ..training.corrector import starting_correctors, train_correctors
     from ..training.loop import TrainingSchedule
@@ -42,10 +41,9 @@ def run(args: argparse.Namespace) -> int:
             batch=args.batch,
             workers=args.workers,
             work=work,
-            checkpoint=work / "checkpoints" / f"{args.output.stem}.corrector.pt",
+            output=args.output,
             progress=progress,
             report=tqdm.write,
         )
-    save_correctors(correctors, args.output)
     print(f"wrote {args.output}")
     return 0

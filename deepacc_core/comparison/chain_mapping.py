@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..molecule.geometry import Floats, length
-from .lddt import close_pairs, kept_share, pair_credit, pair_distances
+from .lddt import kept_share, lddt_pairs, pair_credit, pair_distances
 
 LANDMARKS = 6  # residues that stand for a placement, against other placements
 SHAPE_LANDMARKS = 24  # and against itself
@@ -44,7 +44,7 @@ def best_mapping(placements: Sequence[Placement], model: Floats, reference: Floa
         return search.partners(range(len(placements)))[0]
     grown = dict(map(search.grow, search.seeds()))
     finalists = sorted(grown.items(), key=lambda entry: -entry[1])[:FINALISTS]
-    pairs, best, most = close_pairs(reference), np.full(len(model), -1), -1.0
+    pairs, best, most = lddt_pairs(reference), np.full(len(model), -1), -1.0
     for chosen, agreement in (search.grow(None), *finalists):
         partners, identical = search.partners(chosen)
         laid, weight = np.full_like(reference, np.nan), np.zeros(len(reference))

@@ -40,7 +40,7 @@ def distances(points: Floats, others: Floats | None = None) -> NDArray[np.float3
     return np.sqrt(squares, out=squares)
 
 
-def close_pairs(points: Floats, radius: float = LDDT_RADIUS) -> Pairs:
+def lddt_pairs(points: Floats, radius: float = LDDT_RADIUS) -> Pairs:
     """The pairs of (N, 3) points within `radius` Å, as indices (2, pairs), the lower one first.
 
     A NaN point is in no pair.
@@ -92,7 +92,7 @@ def point_lddt(model: Floats, reference: Floats) -> NDArray[np.float32]:
 
     A residue that is NaN in either is in no pair. One that is in no pair scores NaN.
     """
-    pairs = close_pairs(np.where(np.isnan(model), np.nan, reference))
+    pairs = lddt_pairs(np.where(np.isnan(model), np.nan, reference))
     return residue_means(pairs, pair_credit(model, reference, pairs), len(model))
 
 
@@ -101,7 +101,7 @@ def pairwise_lddt(models: Floats, references: Floats) -> NDArray[np.float32]:
 
     Returns (models, references, L). Each model's distances are measured once.
     """
-    size, near = models.shape[1], [close_pairs(points) for points in references]
+    size, near = models.shape[1], [lddt_pairs(points) for points in references]
     wanted = np.zeros((size, size), bool)
     for first, second in near:
         wanted[first, second] = True
@@ -129,8 +129,8 @@ def beta_lddt(model: Floats, reference: Floats) -> NDArray[np.float32]:
 
 
 def pairs_between_chains(points: Floats, chain_index: NDArray[np.integer]) -> Pairs:
-    """The `close_pairs` of points (L, 3) whose residues are in different chains."""
-    pairs = close_pairs(points)
+    """The `lddt_pairs` of points (L, 3) whose residues are in different chains."""
+    pairs = lddt_pairs(points)
     return pairs[:, chain_index[pairs[0]] != chain_index[pairs[1]]]
 
 

@@ -17,6 +17,8 @@ from ..support.files import PathLike
 if TYPE_CHECKING:
     from .output.table import Edit
 
+CAPPED = 0.01  # a confidence this far under the score is a cap, and not rounding
+
 
 class Verdict(StrEnum):
     """What the evidence supports, from the least change to the most doubtful one."""

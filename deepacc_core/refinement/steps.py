@@ -24,6 +24,7 @@ from .plan import RefinementPlan
 from .result import Verdict
 from .search.context import Context
 from .search.evolution import Evolution
+from .search.pool import Member
 from .site import HINGE, Site, make_site, neighbours_along
 from .surroundings import Mask
 from .windows import LONGEST, choose_windows
@@ -162,20 +163,21 @@ class Steps:
         context, guide = Context(site, self.effort.chain, self.judges), None
         if self.guide is not None and len(self.guide.chains[site.index]) == len(site.xyz):
             guide = self.guide.chains[site.index]
-        members = Evolution(context, self.tasks, progress).run(guide)
-        start, start_fit = (
-            context.scores(site.xyz)[refined],
-            self.judges.fit(site, site.xyz, refined),
-        )
-        for member in members:
+        start = context.scores(site.xyz)[refined]
+        start_fit = self.judges.fit(site, site.xyz, refined)
+
+        def is_better(member: Member) -> bool:
+            gain = (self.judges.fit(site, member.xyz, refined) or 0) - (start_fit or 0)
+            scores_higher = bool(member.lddt[refined].mean() >= start.mean())
+            return gain >= CLEAR_FIT_GAIN or (gain >= 0 and scores_higher)
+
+        for member in Evolution(context, self.tasks, progress).run(guide, is_better):
             lddt, fit = member.lddt[refined], self.judges.fit(site, member.xyz, refined)
             movement = float(alpha_rmsd(member.xyz[refined, CA], site.xyz[refined, CA]))
             # One search, which the network steered, bears out little more than the start's score.
             ceiling = np.minimum(start + GAIN_MARGIN, 1)
             candidate = Candidate(member.xyz, lddt, ceiling, movement, fit)
-            gain = (fit or 0) - (start_fit or 0)
-            better = gain >= CLEAR_FIT_GAIN or (gain >= 0 and lddt.mean() >= start.mean())
-            if better and decision.chosen is None:
+            if decision.chosen is None and is_better(member):
                 verdict = (
                     Verdict.BETTER
                     if np.minimum(lddt, ceiling).mean() >= RELIABLE_LDDT

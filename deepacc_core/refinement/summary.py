@@ -8,7 +8,7 @@ import numpy as np
 
 from ..prediction.regions import runs, selection_text
 from .decision import Candidate, Decision
-from .result import Refinement, Verdict
+from .result import CAPPED, Refinement, Verdict
 
 MOST_NAMED, MOST_DESCRIBED = 8, 4
 
@@ -72,7 +72,7 @@ def summarise(
         was, now = before[old[~result.built]].mean(), after[old].mean()
         borne_out = result.confidence[old].mean()
         cap = f", of which the other evidence bears out {borne_out:.2f}"
-        shown = f"{now:.2f}{cap if now - borne_out > 0.01 else ''}"
+        shown = f"{now:.2f}{cap if now - borne_out > CAPPED else ''}"
         sentences.append(f"Predicted lDDT there {was:.2f} to {shown}.")
     if result.fit is not None:
         first, last = result.fit

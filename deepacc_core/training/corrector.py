@@ -15,7 +15,7 @@ from ..comparison.lddt import all_atom_lddt, beta_lddt
 from ..errors import DeepaccError
 from ..network.accuracy import AccuracyNetwork
 from ..network.architecture import Architecture
-from ..network.corrector import Corrector, load_correctors
+from ..network.corrector import Corrector, load_correctors, save_correctors
 from ..network.device import best_device
 from ..network.ensemble import load_ensemble
 from ..network.tensors import Features
@@ -83,11 +83,11 @@ def train_correctors(
     batch: int,
     workers: int,
     work: Path,
-    checkpoint: Path,
+    output: Path,
     progress: Progress,
     report: Callable[[str], None],
 ) -> None:
-    """They learn from the same batches. The held-out `models` are reported on."""
+    """Train them on the same batches, and write them. The held-out `models` are reported on."""
     for corrector in correctors:
         corrector.to(best_device()).eval()
     read = BatchReader(PreparedData(work), correctors[0].fit, None, best_device())
@@ -98,10 +98,13 @@ def train_correctors(
             yield correction_loss(corrector(with_feature_noise(features, labels, NOISE)), labels)
 
     def inspect(step: int) -> None:
+        save_correctors(correctors, output)
         due = step % REPORT_EVERY == 0 or step == schedule.steps
         if due and (gains := list(held_out_gains(correctors, read, models))):
             report(f"step {step}: {len(gains)} held-out models gain {np.mean(gains):.4f}")
 
     trained = [part for each in correctors for part in (each.encoder, each.correction_head)]
     lesson = Lesson(partial(_draw, read.data, mixture, batch), losses, read, workers)
+    checkpoint = work / "checkpoints" / f"{output.stem}.{schedule.name}.pt"
     optimise(trained, lesson, schedule, checkpoint, progress, inspect)
+    save_correctors(correctors, output)

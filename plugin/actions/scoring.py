@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from deepacc_core.errors import DeepaccError
 from deepacc_core.molecule.protein import LeftOut, describe_left_out
 from deepacc_core.network.registry import DEFAULT_MODEL, NAMED_MODELS
+from deepacc_core.refinement.result import CAPPED
 
 from ..palettes import PALETTES
 from ..state.analysis import Analysis, Scorer
@@ -18,8 +19,6 @@ from ..state.reading import AtomReading
 from ..state.workspace import Workspace
 from ..tasks import Steps, WorkerJob
 from ..viewer import Structure
-
-_CAPPED = 0.01  # a confidence this far under the score is a cap, and not rounding
 
 
 def scored(
@@ -118,7 +117,7 @@ def _score(
     scores = yield WorkerJob("score", arguments)
     ceiling = earlier.ceiling_for(reading) if earlier and not scorer.file else None
     if confidence is not None and len(confidence) == len(scores["lddt"]):
-        ceiling = np.where(confidence < scores["lddt"] - _CAPPED, confidence, np.float32(1))
+        ceiling = np.where(confidence < scores["lddt"] - CAPPED, confidence, np.float32(1))
     return Analysis(reading, scorer, scores, workspace.fetch_maps, key, ceiling)
 
 

@@ -19,10 +19,11 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from deepacc_core import DeepaccError, Prediction, predict, read_protein, refine
-from deepacc_core.amino_acids import CA
+from deepacc_core import DeepaccError, Prediction, Protein, predict, read_protein, refine
+from deepacc_core.amino_acids import CA, CB
 from deepacc_core.atoms import build_protein
 from deepacc_core.executor import InProcess, open_executor
+from deepacc_core.mechanics.chemistry import SG
 from deepacc_core.mechanics.engines import Schedule
 from deepacc_core.molecule.density import Density
 from deepacc_core.molecule.geometry import length
@@ -193,7 +194,34 @@ def test_an_experimental_structure_is_not_moved_unasked(example_path, fake_predi
 
 
 def test_a_search_diversifies_recombines_in_the_fifth_round_and_averages(search):
-    assert search[1].moves == ["Rebuild"] * 6 + ["Recombine"] + ["Consensus"] * 2
+    assert search[1].moves == ["Rebuild"] * 6 + ["Recombine", "Consensus"]
+
+
+def test_a_second_consensus_is_made_only_if_the_first_scores_below_the_start(fake_predictor):
+    start, executor = build_protein("", small_start()), Recording()
+
+    def scores(protein, alone=False):
+        is_start = np.allclose(protein.xyz, start.xyz, atol=0.01, equal_nan=True)
+        return np.full(len(protein.xyz), 0.5 + 0.1 * is_start, np.float32)
+
+    fake_predictor.scores = scores
+    assert not refine(small_start(), effort=RELAX_ONLY, executor=executor).improved
+    assert executor.moves == ["Rebuild", "Consensus", "Consensus"]
+
+
+def test_a_cysteine_in_a_gap_finds_its_partner(fake_predictor, example_protein):
+    """In the entry, the Cβ atoms of Ala71 and Gln92 are as near as a disulfide's."""
+    chain = example_protein.chains[0]
+    xyz, letters = chain.xyz.copy(), list(chain.sequence)
+    residues = list(chain.residues)
+    for index in (70, 91):
+        xyz[index, CB + 1 :], letters[index] = np.nan, "C"
+        residues[index] = residues[index]._replace(name="CYS")
+    chain = replace(chain, residues=tuple(residues), sequence="".join(letters), xyz=xyz)
+    gapped = Protein("gapped", (chain.take(np.r_[:69, 73:99]),))
+    fake_predictor.scores = lambda protein, alone=False: np.full(len(protein.xyz), 0.9, np.float32)
+    built = refine(gapped, "A:70-73", sequence=chain.sequence, effort=TINY).protein.xyz
+    assert length(built[70, SG] - built[91, SG]) == pytest.approx(2.05, abs=0.25)
 
 
 def answer(result):
@@ -220,7 +248,7 @@ def test_a_cancelled_run_resumes_to_the_same_result(search, tmp_path):
     with pytest.raises(Cancelled):
         refine(small_start(), progress=cancel_at("round 3"), **options)
     resumed = refine(small_start(), executor=executor, **options)
-    assert len(executor.moves) == 5
+    assert len(executor.moves) == 4
     assert answer(resumed) == pytest.approx(answer(search[0]), abs=1e-3)
     assert not (tmp_path / "kept").exists()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ...comparison.lddt import close_pairs
+from ...comparison.lddt import lddt_pairs
 from ...molecule.geometry import Floats, length
 
 NAMES = (
@@ -26,7 +26,7 @@ def features(beta: Floats, lddt: Floats) -> NDArray[np.float32]:
     There is no median, and no mean over the core: those reward pulling a wrong part further out.
     """
     present = ~np.isnan(lddt)
-    own, size, pairs = lddt[present], present.sum(), close_pairs(beta[present], CONTACT)
+    own, size, pairs = lddt[present], present.sum(), lddt_pairs(beta[present], CONTACT)
     spread = np.sqrt(np.mean(length(beta[present] - beta[present].mean(0)) ** 2))
     values = [
         own.mean(),

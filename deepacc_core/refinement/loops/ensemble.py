@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +23,23 @@ from ..faults import find_faults
 from ..judges import Judges
 from ..restraints import AGGRESSIVE, make_restraints
 from ..site import Site
+from .disulfides import DISULFIDE_GAIN, Pair, possible_disulfides, with_disulfides
 from .finalists import relax_finalists, tidied_start
 from .loop import Loop
 from .sampling import DISTINCT_RESULTS, LoopSample, Sampling, distinct_best, sample_loop
 
 KEPT_OF_A_RUN = 5
+GUESSES = 3  # disulfides that the searches of a gap take turns to try, beside none
 SAMPLE_TEMPERATURE = 8.0  # at which a search's models count toward agreement
 RANK_PENALTY = 2.0
 NEARBY = Sampling(halves=0, relaxed=3, generations=1, children=16)
+
+
+class _Plan(NamedTuple):
+    """A search from nothing if `shift` is None; else from the start, its register shifted so."""
+
+    shift: int | None = None
+    disulfide: Pair | None = None
 
 
 class LoopEnsemble(NamedTuple):
@@ -69,8 +79,9 @@ def make_ensemble(
     if judges.restraints and site.draft.present.all():
         prediction = judges.chain_prediction(site, site.xyz)
         restraints = make_restraints(site.xyz, prediction, AGGRESSIVE, inside, inside, splines=True)
-    plans: list[int | None] = [None] * effort.runs
-    plans += list(dict.fromkeys([0, *shifts])) if has_start else []
+    guesses = cycle([*possible_disulfides(site, window)[:GUESSES], None])
+    plans = [_Plan(disulfide=next(guesses)) for _ in range(effort.runs)]
+    plans += [_Plan(shift) for shift in dict.fromkeys([0, *shifts]) if has_start]
     finished = iter(range(1, len(plans) + 1))
 
     def report(_: LoopSample | None) -> None:
@@ -116,7 +127,7 @@ def make_ensemble(
         likeness=window_lddt(xyz, xyz[:1], window).mean((1, 2)),
         fits=np.array([judges.fit(site, one, inside) for one in xyz], float),
         usual_fit=judges.usual_fit(site),
-        shifts=of_finalists(np.array([shift or 0 for shift in plans])[runs], 0).astype(int),
+        shifts=of_finalists(np.array([plan.shift or 0 for plan in plans])[runs], 0).astype(int),
         winners=np.array([one.xyz[0, window, CA] for one in independent]).reshape(
             -1, len(window), 3
         ),
@@ -128,13 +139,15 @@ def _search(
     window: range,
     sampling: Sampling,
     restraints: Restraints,
-    shift: int | None,
+    plan: _Plan,
     random: np.random.Generator,
 ) -> LoopSample:
-    """From nothing if `shift` is None; otherwise from the start, with its register shifted so."""
-    loop = Loop(site, site.xyz, window, restraints)
+    loop, shift = Loop(site, site.xyz, window, restraints, plan.disulfide), plan.shift
     if shift is None:
-        return sample_loop(loop, sampling, KEPT_OF_A_RUN, random)
+        xyz, energies = sample_loop(loop, sampling, KEPT_OF_A_RUN, random)
+        possible = possible_disulfides(site, window)
+        energies = energies - [DISULFIDE_GAIN * len(with_disulfides(x, possible)[1]) for x in xyz]
+        return LoopSample(xyz[np.argsort(energies)], np.sort(energies))
     relaxed = NEARBY.children if shift else NEARBY.relaxed
     nearby = NEARBY._replace(relaxed=relaxed, generations=sampling.generations)
     return sample_loop(loop, nearby, KEPT_OF_A_RUN, random, site.xyz, shift)

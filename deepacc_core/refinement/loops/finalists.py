@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ...molecule.geometry import length
 from ..side_chains import PACKING_REACH, PACKING_TOLERANCE, repacked, touched_side_chains
 from ..site import HINGE, Site, neighbours_along
 from ..surroundings import TOUCHING, Mask, atoms_of
+from .disulfides import DISULFIDE_GAIN, possible_disulfides, with_disulfides
 
 # Energy per Å² that holds a Cα: in the loop; in a hinge; and in a hinge that was observed.
 TETHER, HINGE_TETHER, OBSERVED_TETHER = 0.05, 0.3, 3.0
@@ -32,9 +34,12 @@ def relax_finalists(
 ) -> Iterator[Relaxed]:
     """Minimise chains (n, L, 14, 3) around the window, all with the same atoms free.
 
-    So their energies compare. A side chain that a result has no use for is put back as it was.
+    So their energies compare. A gap's cysteines are joined where they can be.
+    A side chain that a result has no use for is put back as it was.
     """
-    inside = np.isin(np.arange(len(site.xyz)), window)
+    possible = possible_disulfides(site, window)
+    bridged, made = zip(*(with_disulfides(xyz, possible) for xyz in starts), strict=True)
+    starts, inside = np.array(bridged), np.isin(np.arange(len(site.xyz)), window)
     moving = site.moving & neighbours_along(inside, site.bonded, HINGE)
     needed = [_needed(site, xyz, moving) for xyz in starts]
     tethers = np.zeros(site.xyz.shape[:2])
@@ -50,11 +55,17 @@ def relax_finalists(
         potentials=site.wet().potentials(atoms_of(starts[:, flexible, CA]), 8.0, 0.0),
         bonding=site.bonding,
     )
-    for own, (xyz, energy) in zip(
-        needed, load_engine(engine).relax(job, list(starts)), strict=True
-    ):
-        xyz = conventionally_named(site.sequence, xyz, own)
-        yield Relaxed(np.where(own[:, None, None], xyz, site.xyz), energy)
+    results = {}
+    for pairs in set(made):
+        # Every call is given all the starts, so that it sees the same residues; its own come first.
+        order = np.argsort([each != pairs for each in made], kind="stable")
+        disulfides = np.array([*site.topology.disulfides, *pairs], np.int64).reshape(-1, 2)
+        joined = replace(job, topology=site.topology._replace(disulfides=disulfides))
+        results[pairs] = iter(load_engine(engine).relax(joined, list(starts[order])))
+    for own, pairs in zip(needed, made, strict=True):
+        xyz, energy = next(results[pairs])
+        xyz = np.where(own[:, None, None], conventionally_named(site.sequence, xyz, own), site.xyz)
+        yield Relaxed(xyz, energy - DISULFIDE_GAIN * len(pairs))
 
 
 def _needed(site: Site, xyz: Array, moving: Mask) -> Mask:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...amino_acids import CA, C, N
+from ...amino_acids import CA, CB, C, N
 from ...mechanics.chemistry import ABSENT, SLOTS, AtomTypes
 from ...mechanics.kernels import Array
 from ...mechanics.potentials import atom_energies
@@ -18,6 +18,7 @@ from ...mechanics.statistics import RAMACHANDRAN_BINS, torsion_bins
 from ...mechanics.torsion_tree import OMEGA, PHI, PSI, AtomPlacement, TorsionTree
 from ...molecule.geometry import angle, dihedral, length
 from ..tables import tables
+from .disulfides import SPAN_OF_THE_BOND
 from .loop import Loop
 
 TRIALS = 3  # ways in which each half is continued, of which one survives on average
@@ -61,6 +62,17 @@ def _reach_energy(apart: Array, residues: int) -> Array:
     return 1.5 * apart**2 / max(30 * residues - 20, 20) + 0.5 * stretch / (1 - stretch)
 
 
+def _detour_energy(loop: Loop, tips: Array, residue: int, forward: bool) -> Array | float:
+    """What it costs halves whose last Cα are `tips` to bring a cysteine ahead to its partner."""
+    assert loop.disulfide
+    own, other = loop.disulfide
+    steps = (own - loop.span[residue]) * (1 if forward else -1)
+    if steps < 0 or other in loop.window:
+        return 0.0
+    beyond = np.maximum(length(tips - loop.xyz[other, CB]) - SPAN_OF_THE_BOND, 0)
+    return TEMPERATURE * (_reach_energy(beyond, steps) if steps else beyond**2)
+
+
 def _grow_half(
     loop: Loop, residues: range, forward: bool, count: int, random: np.random.Generator
 ) -> _Halves:
@@ -88,8 +100,10 @@ def _grow_half(
         placements = [one for one in loop.step(i, forward) if 0 <= one.new < size * SLOTS]
         halves = _extend(loop, placements, halves, parents, torsions)
         energies = halves.energies
+        tip = i + 1 if forward else i - 1
+        if loop.disulfide and 0 <= tip < size:
+            energies = energies + _detour_energy(loop, halves.at(tip, CA), tip, forward)
         if loop.closed:
-            tip = i + 1 if forward else i - 1
             apart = length(halves.at(tip, CA) - loop.anchors[int(forward)])
             energies = energies + TEMPERATURE * _reach_energy(
                 apart, size - 1 - tip if forward else tip

@@ -41,6 +41,7 @@ from ...molecule.protein import beta_carbons
 from ..site import Site
 from ..surroundings import Mask, atoms_of, chain_atoms, loose_atoms, nearest_distances
 from ..tables import force_field, tables
+from .disulfides import Pair, drawn_together
 from .torsion_model import TorsionModel
 
 COARSE_TOLERANCE = 0.5  # Å
@@ -72,13 +73,20 @@ class Loop:
 
     One half grows forward as far as the `pivot`, and the other backward. The first half also places
     a ghost of the residue after the pivot, which is drawn to the real one. Indices count from the
-    first anchor. What `xyz` has in the window is never looked at.
+    first anchor. What `xyz` has in the window is never looked at. A `disulfide` joins one of
+    its cysteines to another.
     """
 
     def __init__(
-        self, site: Site, xyz: Array, window: range, restraints: Restraints = NO_RESTRAINTS
+        self,
+        site: Site,
+        xyz: Array,
+        window: range,
+        restraints: Restraints = NO_RESTRAINTS,
+        disulfide: Pair | None = None,
     ) -> None:
-        self.site, self.window = site, window
+        self.site, self.window, self.disulfide = site, window, disulfide
+        restraints = restraints.joined(drawn_together(disulfide))
         self.xyz = xyz = xyz.copy()
         xyz[window] = np.nan
         self.before, self.after = map(site.has_bond_before, (window.start, window.stop))

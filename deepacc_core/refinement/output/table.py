@@ -9,13 +9,14 @@ import numpy as np
 
 from ...amino_acids import ATOM_NAMES, ATOM_SLOTS, CA, C, N, type_indices
 from ...atoms import Assembly, AtomTable
-from ...mechanics.chemistry import BONDS
+from ...mechanics.chemistry import BONDS, SG
 from ...mechanics.kernels import Array
 from ...mechanics.torsion_tree import riders
 from ...molecule.elements import HYDROGENS, atom_elements
 from ...molecule.geometry import length
 from ...molecule.residue_names import TERMINAL_OXYGENS
 from ..draft import Draft
+from ..surroundings import LONGEST_DISULFIDE
 from .hydrogens import residue_hydrogens
 
 
@@ -145,5 +146,11 @@ def _new_atoms(
         if usual and not np.isnan(new[index, : len(names)]).any():
             previous = new[index - 1, C] if draft.joined[index] else None
             found = residue_hydrogens(sequence[index], new[index], previous, polar_only=usual < 3.5)
+            sulfurs = new[[code == "C" for code in sequence], SG]
+            if (
+                sequence[index] == "C"
+                and (length(sulfurs - new[index, SG]) < LONGEST_DISULFIDE).sum() > 1
+            ):
+                del found["HG"]
             added += [(index, name, xyz) for name, xyz in found.items()]
     return added

@@ -43,14 +43,18 @@ class Consensus:
     """With `keep_backbone`, only side chains go to the mean: less is gained, and less strained."""
 
     best: Member
-    others: Sequence[Array]
+    mean: Array
+    variance: Array
     keep_backbone: bool = False
 
+    @staticmethod
+    def of(site: Site, best: Member, others: Sequence[Array]) -> Consensus:
+        guesses = [corrected(site, xyz) for xyz in (best.xyz, *others)]
+        return Consensus(best, *average(guesses[0], guesses[1:], site.moving))
+
     def __call__(self, context: Context, random: np.random.Generator) -> Member | None:
-        site, best = context.site, self.best.xyz
-        guesses = [corrected(site, xyz) for xyz in (best, *self.others)]
-        mean, variance = average(guesses[0], guesses[1:], site.moving)
-        tethers = _tethers(site, mean, variance)
+        site, best, mean = context.site, self.best.xyz, self.mean
+        tethers = _tethers(site, mean, self.variance)
         if self.keep_backbone:
             mean = mean + (best - mean)[:, CA, None]
             mean[:, : CB + 1] = best[:, : CB + 1]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 
@@ -18,6 +19,7 @@ from .moves import Move, Rebuild, Recombine, make
 from .pool import FIRST_CUT, LAST_CUT, Member, best_first, best_partners, diverse_best
 
 RECOMBINE_EVERY = 5
+AVERAGING = "Averaging the models"
 REMEMBERED = 500  # models kept for the final average
 FIRST_MODEL_COST = 3  # for progress: a first model relaxes the whole chain, a later one a part
 
@@ -34,8 +36,13 @@ class Evolution:
         )
         self.done, self.best_lddt = 0, 0.0
 
-    def run(self, prediction: ChainPrediction | None) -> list[Member]:
-        """The candidates for the result, in order of preference; `prediction` guides the first."""
+    def run(
+        self, prediction: ChainPrediction | None, will_do: Callable[[Member], bool]
+    ) -> list[Member]:
+        """The candidates for the result, in order of preference; `prediction` guides the first.
+
+        Once a consensus `will_do`, no more are made.
+        """
         site = self.context.site
         lddt = self.context.scores(site.xyz)
         start = Member(site.xyz, lddt, -np.inf, np.zeros_like(site.moving))
@@ -45,9 +52,13 @@ class Evolution:
         if not history:
             return []
         best, *others = history
-        models = [member.xyz for member in (*others, start)]
-        last: list[Move] = [Consensus(best, models, keep) for keep in (False, True)]
-        return [*self._make("Averaging the models", last, FIRST_MODEL_COST), best]
+        self._note(None, AVERAGING)
+        consensus = Consensus.of(site, best, [member.xyz for member in (*others, start)])
+        made: list[Member] = []
+        for move in (consensus, replace(consensus, keep_backbone=True)):
+            if not any(map(will_do, made)):
+                made += self._make(AVERAGING, [move], FIRST_MODEL_COST)
+        return [*made, best]
 
     def _evolve(
         self, start: Member, prediction: ChainPrediction | None, sets: Sequence[RestraintSet]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...comparison.lddt import close_pairs, interface_lddt, pair_credit
+from ...comparison.lddt import interface_lddt, lddt_pairs, pair_credit
 from ...features.arrays import backbone_arrays, structure_arrays
 from ...features.columns import Arrays
 from ...features.graph import Graph
@@ -158,7 +158,7 @@ def _batch(shown: list[_Shown], wanted: Wanted, random: np.random.Generator) -> 
 def _correction_labels(labels: Arrays, sizes: list[int]) -> Arrays:
     """The pairs of residues whose atoms lDDT may count, and where each residue's atoms begin."""
     parts = consecutive_slices(sizes)
-    pairs = [close_pairs(labels["true_points"][p], LDDT_RADIUS + 2) + p.start for p in parts]
+    pairs = [lddt_pairs(labels["true_points"][p], LDDT_RADIUS + 2) + p.start for p in parts]
     counts = labels["atom_counts"]
     return {"true_pairs": np.hstack(pairs), "first_atoms": counts.cumsum() - counts}
 

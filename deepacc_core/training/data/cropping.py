@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
 from ...amino_acids import CA
-from ...comparison.lddt import beta_lddt, close_pairs
+from ...comparison.lddt import beta_lddt, lddt_pairs
 from ...molecule.geometry import Floats, length
 from .prepared import Labelled
 
@@ -39,7 +39,7 @@ def cropped(
     else:
         kept = np.isin(np.arange(size), order[: min(BALL, 3 * size // 4)])
         kept = np.convolve(kept, np.ones(5), "same") > 2  # no crumbs, and no tiny holes
-        pairs = close_pairs(alpha, 13)
+        pairs = lddt_pairs(alpha, 13)
         inside = np.bincount(pairs[:, kept[pairs].all(0)].ravel(), minlength=size)
         share = (inside + 1) / (np.bincount(pairs.ravel(), minlength=size) + 1)
         trust = np.clip((share[kept] - 0.55) / 0.35, LEAST_WEIGHT, 1).astype(np.float32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,7 +52,8 @@ def refined(chain: Chain, random: np.random.Generator) -> Chain:
     nothing = np.zeros_like(site.moving)
     xyz = context.relax(site.xyz, site.moving, nothing, NO_RESTRAINTS, random)
     best = Member(xyz, np.zeros(len(xyz)), 0, nothing)
-    found = Consensus(best, [site.xyz], random.random() < KEPT_BACKBONE_SHARE)(context, random)
+    consensus = Consensus.of(site, best, [site.xyz])
+    found = replace(consensus, keep_backbone=random.random() < KEPT_BACKBONE_SHARE)(context, random)
     return with_coordinates(chain, (found or best).xyz)
 
 
