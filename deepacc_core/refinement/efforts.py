@@ -48,7 +48,7 @@ EFFORTS = {
         ChainEffort(2, 2, Sampling(400, 12), 2, Schedule(8, 30, 15)),
     ),
     "thorough": Effort(
-        LoopEffort(8, Sampling(6000, 160, 8, 36, 16), 24, Schedule(4, 22, repack=False), (-1, 1)),
+        LoopEffort(13, Sampling(6000, 160, 8, 36, 16), 30, Schedule(4, 22, repack=False), (-1, 1)),
         ChainEffort(4, 2, Sampling(400, 12), 3, Schedule(10, 20, 65), rounds=5),
     ),
     "paper": Effort(
