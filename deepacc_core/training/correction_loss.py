@@ -13,7 +13,7 @@ from .group_means import GroupMeans
 def correction_loss(moves: Tensor, labels: Features) -> Tensor:
     """The change in the mean log error of distances, which is lDDT without its steps.
 
-    One pair of atoms is drawn for each of the `correction_labels`' pairs of residues.
+    One pair of atoms is drawn for each of the residues' `true_pairs`.
     """
     residues = labels["true_pairs"]
     counts = labels["atom_counts"][residues]

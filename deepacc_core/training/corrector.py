@@ -22,9 +22,9 @@ from ..network.tensors import Features
 from ..network.weights import blaming, read_weights
 from ..support.progress import Progress
 from .correction_loss import correction_loss
-from .data.batches import Wanted, plain_batch, training_batch
+from .data.batches import Wanted, plain_batch
 from .data.feature_noise import with_feature_noise
-from .data.network_inputs import BatchReader, Tensors
+from .data.network_inputs import BatchReader, Tensors, drawn_batch
 from .data.prepared import PreparedData
 from .data.sampling import Example, Mixture
 from .data.targets import Target
@@ -52,10 +52,6 @@ def starting_correctors(path: Path, members: int | None = None) -> list[Correcto
         # A single-chain corrector's head is narrower, so it is begun again.
         inherit(corrector, donor, skipped=() if sizes.local else ("correction_head",))
     return correctors
-
-
-def _draw(data: PreparedData, mixture: Mixture, size: int, random: np.random.Generator) -> Tensors:
-    return Tensors.of(training_batch(data, mixture.draw(size, random), WANTED, random))
 
 
 @torch.no_grad()
@@ -104,7 +100,7 @@ def train_correctors(
             report(f"step {step}: {len(gains)} held-out models gain {np.mean(gains):.4f}")
 
     trained = [part for each in correctors for part in (each.encoder, each.correction_head)]
-    lesson = Lesson(partial(_draw, read.data, mixture, batch), losses, read, workers)
+    lesson = Lesson(partial(drawn_batch, read.data, mixture, batch, WANTED), losses, read, workers)
     checkpoint = work / "checkpoints" / f"{output.stem}.{schedule.name}.pt"
     optimise(trained, lesson, schedule, checkpoint, progress, inspect)
     save_correctors(correctors, output)

@@ -19,11 +19,11 @@ from ..network.ensemble import save_ensemble
 from ..network.tensors import Features
 from ..support.progress import Progress
 from .calibration import calibrate
-from .data.batches import Wanted, plain_batch, training_batch
+from .data.batches import Wanted, plain_batch
 from .data.feature_noise import with_feature_noise
-from .data.network_inputs import BatchReader, Tensors
+from .data.network_inputs import BatchReader, Tensors, drawn_batch
 from .data.prepared import PreparedData
-from .data.sampling import Example, Mixture
+from .data.sampling import Example
 from .data.sources import TrainingData
 from .data.targets import for_training
 from .data.teacher import Teacher
@@ -65,12 +65,6 @@ class TrainingSettings:
     pretrained: Path | None
     teacher: Path | None
     dilations: Sequence[int] = ()
-
-
-def _draw(
-    data: PreparedData, mixture: Mixture, size: int, wanted: Wanted, random: np.random.Generator
-) -> Tensors:
-    return Tensors.of(training_batch(data, mixture.draw(size, random), wanted, random))
 
 
 class Training:
@@ -169,7 +163,7 @@ class Training:
 
         pieces = round(settings.map_share * settings.batch)
         wanted = Wanted(pieces, corrections=weights.correction > 0, twins=weights.twins > 0)
-        draw = partial(_draw, self.prepared, self.mixture, settings.batch, wanted)
+        draw = partial(drawn_batch, self.prepared, self.mixture, settings.batch, wanted)
         schedule = TrainingSchedule(
             "accuracy", settings.steps, settings.rate, settings.seed, 0.25, settings.reuse
         )

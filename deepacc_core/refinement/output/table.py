@@ -146,11 +146,9 @@ def _new_atoms(
         if usual and not np.isnan(new[index, : len(names)]).any():
             previous = new[index - 1, C] if draft.joined[index] else None
             found = residue_hydrogens(sequence[index], new[index], previous, polar_only=usual < 3.5)
-            sulfurs = new[[code == "C" for code in sequence], SG]
-            if (
-                sequence[index] == "C"
-                and (length(sulfurs - new[index, SG]) < LONGEST_DISULFIDE).sum() > 1
-            ):
-                del found["HG"]
+            if sequence[index] == "C":
+                sulfurs = new[[code == "C" for code in sequence], SG]
+                if (length(sulfurs - new[index, SG]) < LONGEST_DISULFIDE).sum() > 1:
+                    del found["HG"]
             added += [(index, name, xyz) for name, xyz in found.items()]
     return added

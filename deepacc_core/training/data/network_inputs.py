@@ -19,9 +19,10 @@ from ...network.language.distogram import Distogram
 from ...network.language.esm import LanguageModel, SequenceEmbedding, embed
 from ...network.sequence_fit import SequenceFit
 from ...network.tensors import Features, as_tensors
-from .batches import Batch, ChainSource
+from .batches import Batch, ChainSource, Wanted, training_batch
 from .outside_distograms import outside_distogram
 from .prepared import PreparedData
+from .sampling import Mixture
 
 OUTSIDE_DISTOGRAM_SHARE = 0.06
 
@@ -48,6 +49,12 @@ class Tensors(NamedTuple):
     @staticmethod
     def of(batch: Batch) -> Tensors:
         return Tensors(as_tensors(batch.arrays), as_tensors(batch.labels), batch.sources)
+
+
+def drawn_batch(
+    data: PreparedData, mixture: Mixture, size: int, wanted: Wanted, random: np.random.Generator
+) -> Tensors:
+    return Tensors.of(training_batch(data, mixture.draw(size, random), wanted, random))
 
 
 class BatchReader:
