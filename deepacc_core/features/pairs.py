@@ -42,12 +42,13 @@ def interface_arrays(points: Floats, chains: NDArray[np.int64]) -> Arrays:
 def force_arrays(points: Floats) -> Arrays:
     """The pairs, each way round, that the corrector lets push or pull; and who moves with whom.
 
-    `force_stretches` (L, n) wraps round at the ends, to residues too far along to have any weight.
+    `force_stretches` (L, n) holds L past either end.
     """
     i, j, _ = map(np.concatenate, zip(*pairs_within(points, FORCE_REACH), strict=True))
     size = len(points)
     along = np.arange(size)[:, None] + np.arange(-FORCE_STRETCH, FORCE_STRETCH + 1)
-    return {"force_on": np.r_[i, j], "force_from": np.r_[j, i], "force_stretches": along % size}
+    along[(along < 0) | (along >= size)] = size
+    return {"force_on": np.r_[i, j], "force_from": np.r_[j, i], "force_stretches": along}
 
 
 def elastic_covariance(beta: Floats) -> NDArray[np.float32]:

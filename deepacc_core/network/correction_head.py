@@ -9,7 +9,7 @@ from ..features.arrays import ATOM_WIDTH
 from ..features.atoms import ATOM_KINDS
 from ..features.pairs import FORCE_REACH
 from .pairs import SEPARATIONS, separation_class
-from .tensors import Features, looked_up, region_means, rows_of
+from .tensors import Features, looked_up, region_means, rows_of, with_empty_row
 
 PAIR_WIDTH, VECTORS = 32, 4
 
@@ -56,8 +56,9 @@ class CorrectionHead(nn.Module):
         pulls = pulls.index_add(0, i, force[..., None] * toward[:, None] / 6)
         # Residues move with their stretch of chain, and with their region.
         flat, along = pulls.flatten(1), features["force_stretches"]
-        weights = torch.exp(-(position[along] - position[:, None]).square() / 12) / 6
-        with_stretch = (weights[..., None] * rows_of(flat, along)).sum(1).view_as(pulls)
+        steps = rows_of(with_empty_row(position[:, None]), along) - position[:, None, None]
+        shares = torch.exp(-steps.square() / 12) / 6
+        with_stretch = (shares * rows_of(with_empty_row(flat), along)).sum(1).view_as(pulls)
         with_region = 2 * region_means(flat, features).view_as(pulls)
         return torch.cat([pulls[:, :2], with_stretch, with_region[:, -2:]], 1)
 

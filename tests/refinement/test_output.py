@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from deepacc_core.amino_acids import ALPHABET, ATOM_NAMES, CA, C
 from deepacc_core.atoms import build_protein
+from deepacc_core.mechanics.chemistry import SG
 from deepacc_core.refinement.draft import Draft
 from deepacc_core.refinement.gaps import find_gaps
 from deepacc_core.refinement.output.files import write_edit
@@ -155,3 +156,24 @@ def test_another_format_keeps_the_cell_the_models_and_anisotropy(tmp_path, rich,
     assert found[0][0][0][0].aniso.nonzero()
     moves = Source(output).protein.xyz[:, CA] - Source(source).protein.xyz[:, CA]
     assert np.flatnonzero(np.abs(moves).max(1) > 0.01).tolist() == [20, 21]
+
+
+def test_cysteines_that_are_joined_lose_their_thiol_hydrogens():
+    atoms, pair = with_hydrogens(hairpin()), (11, 21)
+    for number in pair:
+        own, names = rows_of(atoms, number), np.array(atoms.name)
+        atoms = replace(atoms, residue_name=np.where(own, "CYS", atoms.residue_name).tolist())
+        atoms = atoms.take(~own | np.isin(names, ["N", "CA", "C", "O", "CB", "H", "HA"]))
+        at = row(atoms, number, "CB")
+        outward = atoms.xyz[at] - atoms.xyz[row(atoms, number, "C")]
+        for name, reach in (("HG", 1.2), ("SG", 0.7)):
+            xyz = atoms.xyz[at] + reach * outward
+            atoms = with_atom(atoms, at, at + 1, name=name, element=name[0], xyz=xyz)
+    source = Source(atoms)
+    xyz, (first, second) = source.protein.xyz, np.subtract(pair, 9)
+    xyz[first, SG] = xyz[second, SG] + [2.05, 0, 0]
+    result = source.edit(Draft.of(source.protein).with_xyz(xyz)).atoms
+    for number in pair:
+        names = set(np.array(result.name)[rows_of(result, number)])
+        assert {"SG", "HB2", "HA"} <= names
+        assert "HG" not in names

@@ -45,13 +45,14 @@ def edit_table(atoms: AtomTable, assembly: Assembly, draft: Draft) -> Edit:
     old[known] = assembly.protein.xyz
     owner = np.append(np.flatnonzero(known), -1)[assembly.residue_of_atom]
     slot, columns = assembly.slot_of_atom, atoms.columns()
-    changed = (np.nan_to_num(new) != np.nan_to_num(old)).any((1, 2))
+    bridged = _bridged(draft, new) & ~_bridged(draft, old)
+    changed = (np.nan_to_num(new) != np.nan_to_num(old)).any((1, 2)) | bridged
     touched = (owner >= 0) & changed[owner]
     placed = touched & (slot >= 0)
 
     # What rides on a residue is no use once it has gained atoms or a bond.
     after_new, before_new = (np.roll(~known, step) for step in (1, -1))
-    gained = (np.isnan(old) != np.isnan(new)).any((1, 2)) | (after_new & draft.joined)
+    gained = (np.isnan(old) != np.isnan(new)).any((1, 2)) | (after_new & draft.joined) | bridged
     hydrogen = np.isin(atom_elements(atoms), HYDROGENS)
     terminal = np.isin(columns["name"], list(TERMINAL_OXYGENS)) & (slot < 0)
     ends = ~(before_new & np.roll(draft.joined, -1))
@@ -101,6 +102,14 @@ def edit_table(atoms: AtomTable, assembly: Assembly, draft: Draft) -> Edit:
     return Edit(atoms, table, rows[order], sides[order], offsets[order])
 
 
+def _bridged(draft: Draft, xyz: Array) -> Array:
+    """Whether each residue is a cysteine in a disulfide."""
+    cysteines = np.flatnonzero([code == "C" for code in draft.protein.sequence])
+    sulfurs = xyz[cysteines, SG]
+    partners = (length(sulfurs[:, None] - sulfurs) < LONGEST_DISULFIDE).sum(1) - 1
+    return np.isin(np.arange(len(xyz)), cysteines[partners > 0])
+
+
 def _hosts(draft: Draft, residues: Array) -> Array:
     """The input's residue beside which each one is listed: itself, or the one that it hangs on."""
     known = np.flatnonzero(draft.origin >= 0)
@@ -137,6 +146,7 @@ def _new_atoms(
     """The residue, name and place of each atom that these residues lack in the table."""
     new, sequence, added = draft.protein.xyz, draft.protein.sequence, []
     counts, chains = np.bincount(hydrogen_owners, minlength=len(new)), draft.protein.chain_index
+    bridged = _bridged(draft, new)
     for index in np.flatnonzero(residues).tolist():
         names = ATOM_NAMES[sequence[index]]
         for slot in np.flatnonzero(np.isnan(old[index, :, 0]) & ~np.isnan(new[index, :, 0])):
@@ -146,9 +156,7 @@ def _new_atoms(
         if usual and not np.isnan(new[index, : len(names)]).any():
             previous = new[index - 1, C] if draft.joined[index] else None
             found = residue_hydrogens(sequence[index], new[index], previous, polar_only=usual < 3.5)
-            if sequence[index] == "C":
-                sulfurs = new[[code == "C" for code in sequence], SG]
-                if (length(sulfurs - new[index, SG]) < LONGEST_DISULFIDE).sum() > 1:
-                    del found["HG"]
+            if bridged[index]:
+                del found["HG"]
             added += [(index, name, xyz) for name, xyz in found.items()]
     return added
