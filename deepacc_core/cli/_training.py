@@ -39,6 +39,13 @@ def add_training_arguments(parser: argparse.ArgumentParser, native_share: float)
         help="experimental structures to model on each other, within each cluster",
     )
     add(
+        "--replicates",
+        nargs="+",
+        type=Path,
+        default=[],
+        help="experimental structures to judge by other determinations of the same protein",
+    )
+    add(
         "--add",
         nargs="+",
         action="append",
@@ -50,6 +57,7 @@ def add_training_arguments(parser: argparse.ArgumentParser, native_share: float)
     add("--relaxed-share", type=share, default=0.12, help="share that are relaxed models")
     add("--native-share", type=share, default=native_share, help="share that are experimental")
     add("--homologue-share", type=share, default=0.1, help="share that are modelled on homologues")
+    add("--replicate-share", type=share, default=0.2, help="share that are judged by replicates")
     add("--thin", type=share, default=1.0, help="share to use of targets that FOLDERS lack")
 
     add("--members", type=positive_integer, help="networks to train (default: --start's, or 1)")
@@ -81,6 +89,8 @@ def training_data(args: argparse.Namespace) -> TrainingData:
         others=[(some_of(folders), part) for folders, part in others],
         homologues=some_of(args.homologues),
         homologue_share=args.homologue_share,
+        replicated=some_of(args.replicates),
+        replicate_share=args.replicate_share,
     )
 
 

@@ -29,6 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training_arguments(parser, native_share=0.14)
     add = parser.add_argument
     add("--start", nargs="+", type=Path, default=[], help="go on from the mean of these weights")
+    add("--skip", type=count, default=0, help="leave out the first so many networks of --start")
+    add("--refit", action="store_true", help="train the sequence fit further, whatever its source")
     add("--pretrained", type=Path, help="take only the sequence fit and distance head from these")
     add("--teacher", type=Path, help="single-chain weights whose profiles are also learnt")
     add("--language", action="store_true", help="add the language model's features")

@@ -22,6 +22,7 @@ def run(args: argparse.Namespace) -> int:
 
     from ..network.registry import shipped_weights
     from ..training.corrector import starting_correctors, train_correctors
+    from ..training.data.prepared import PreparedData
     from ..training.loop import TrainingSchedule
 
     start = args.start or shipped_weights("standard")
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar() as progress:
         train_correctors(
             correctors,
-            data.mixture(),
+            data.mixture(PreparedData(work)),
             data.models,
             schedule=TrainingSchedule(
                 "corrector", args.steps, args.rate, args.seed, 0.2, args.reuse

@@ -65,6 +65,8 @@ class TrainingSettings:
     pretrained: Path | None
     teacher: Path | None
     dilations: Sequence[int] = ()
+    skip: int = 0
+    refit: bool = False
 
 
 class Training:
@@ -80,7 +82,7 @@ class Training:
         taught = (path for t in for_training(data.models) for path in t.models[:TAUGHT_MODELS])
         teacher = Teacher(settings.teacher, taught) if settings.teacher else None
         self.prepared = PreparedData(work, teacher)
-        self.mixture = data.mixture()
+        self.mixture = data.mixture(self.prepared)
         torch.manual_seed(settings.seed)
         self.ensemble, self.finished = starting_ensemble(
             architecture,
@@ -89,6 +91,7 @@ class Training:
             settings.start,
             settings.pretrained,
             settings.dilations,
+            settings.skip,
         )
         self.ensemble.maps = min(settings.maps or self.ensemble.size, self.ensemble.size)
         self.ensemble.to(best_device()).eval()
@@ -109,9 +112,8 @@ class Training:
     def pretrain(self, progress: Progress) -> None:
         fit, head, settings = self.ensemble.fit, self.ensemble.distances, self.settings
         natives = self.data.unmodelled()
-        if fit is not None and "fit" not in self.finished:
-            rate = PRETRAINING_RATE / (2 if fit.background.any() else 1)
-            schedule = TrainingSchedule("fit", settings.fit_steps, rate, settings.seed)
+        if fit is not None and (settings.refit or "fit" not in self.finished):
+            schedule = TrainingSchedule("fit", settings.fit_steps, PRETRAINING_RATE, settings.seed)
             lesson = fit_lesson(fit, self.prepared, natives, settings.batch)
             self._optimise([fit], lesson, schedule, progress)
         if head is not None and "distances" not in self.finished:

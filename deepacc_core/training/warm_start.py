@@ -57,14 +57,16 @@ def starting_ensemble(
     starts: Sequence[Path],
     pretrained: Path | None,
     dilations: Sequence[int] = (),
+    skip: int = 0,
 ) -> tuple[Ensemble, set[str]]:
     """The networks, and the names of their pre-trained parts that need no more training.
 
-    With `starts` they have that ensemble's sizes, and by default as many members.
+    With `starts` they have that ensemble's sizes, and by default all its members after the first
+    `skip`.
     """
     start = averaged(starts) if starts else None
-    if start and (members or 0) > start.size:
-        raise DeepaccError(f"--start holds {start.size} networks, not {members}")
+    if start and skip + (members or 1) > start.size:
+        raise DeepaccError(f"--start holds {start.size} networks, not {skip + (members or 1)}")
     donors = [start, load_ensemble(pretrained) if pretrained else None]
     donor_of = {
         part: donor for donor in donors for part in PRETRAINED if donor and getattr(donor, part)
@@ -82,9 +84,9 @@ def starting_ensemble(
         dilations=tuple(dilations) or (start.architecture if start else wanted).dilations,
         local=True,
     )
-    count = members or (start.size if start else 1)
+    count = members or (start.size - skip if start else 1)
     networks = [AccuracyNetwork(architecture, dropout) for _ in range(count)]
-    for network, donor in zip(networks, start.members if start else (), strict=False):
+    for network, donor in zip(networks, start.members[skip:] if start else (), strict=False):
         inherit(network, donor, skipped=PRETRAINED)
         if network.architecture.dilations != donor.architecture.dilations:
             _inherit_blocks(network.pairs.resnet, donor.pairs.resnet)

@@ -73,6 +73,19 @@ def test_networks_that_share_their_pretraining_can_be_joined(folder, tmp_path, r
     assert len(load_ensemble(joined).members) == 2
 
 
+def test_the_later_networks_can_go_on_alone_with_their_fit_trained_again(folder, tmp_path, run_cli):
+    both, later = tmp_path / "both.safetensors", tmp_path / "later.safetensors"
+    train = "train", folder, *SMALL, "--steps", 0, "--fit-steps", 2, "--work", tmp_path / "work"
+    run_cli(*train, "-o", both, "--members", 2)
+    assert run_cli(*train, "-o", later, "--start", both, "--skip", 1, "--refit")[0] == 0
+    (network,), second = load_ensemble(later).members, load_ensemble(both).members[1]
+    assert torch.equal(network.residue_head.weight, second.residue_head.weight)
+    assert not torch.equal(network.fit.head.weight, second.fit.head.weight)
+    status, _, error = run_cli(*train, "-o", later, "--start", both, "--skip", 2)
+    assert status != 0
+    assert "holds 2 networks" in error
+
+
 def test_an_empty_folder_is_refused(tmp_path, run_cli):
     status, _, error = run_cli("train", tmp_path, "-o", tmp_path / "out.safetensors")
     assert status != 0

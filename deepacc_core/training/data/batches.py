@@ -23,9 +23,10 @@ from .labels import atom_labels, residue_labels
 from .misbuilding import misbuilt
 from .prepared import Labelled, PreparedData
 from .rectangles import rectangle_labels
+from .replicates import with_replicates_as_truth
 from .sampling import Example
 from .twins import twin_of
-from .variation import as_users_have_it, with_parts_removed, without_confidence
+from .variation import as_users_have_it, shaken, with_parts_removed, without_confidence
 
 MISBUILT_SHARE = 0.5  # of the experimental structures
 
@@ -78,15 +79,17 @@ def training_batch(
 def _varied(
     data: PreparedData, example: Example, wanted: Wanted, random: np.random.Generator
 ) -> Iterator[_Shown]:
-    whole, model = with_parts_removed(data.labelled(example), random), None
+    whole = with_replicates_as_truth(data.labelled(example), example, data, random)
+    whole, model = with_parts_removed(whole, random), None
     if (other := example.homologue) and other.native:
         model = threaded(whole, data.labelled(Example(other, other.native)), random)
     whole = model or whole
     labelled, kept, trust = cropped(whole, random)
     rows = np.flatnonzero(kept)
+    may_be_misbuilt = example.model == example.target.native and not example.intact
     if model:
         labelled = with_own_side_chains(labelled, random)
-    elif example.model == example.target.native and random.random() < MISBUILT_SHARE:
+    elif may_be_misbuilt and random.random() < MISBUILT_SHARE:
         labelled, order = misbuilt(labelled, trust, random)
         rows = rows[order]
     forms = [labelled, *filter(None, [twin_of(labelled, random) if wanted.twins else None])]
@@ -122,7 +125,7 @@ def backbone_batch(
 ) -> Batch:
     """What the sequence fit reads of the examples, and each residue's `weight`."""
     crops = [cropped(with_parts_removed(data.labelled(each), random), random) for each in examples]
-    structure = side_by_side([labelled.structure for labelled, _, _ in crops])
+    structure = side_by_side([shaken(labelled.structure, random) for labelled, _, _ in crops])
     arrays = backbone_arrays(structure, Graph(structure.xyz, structure.chains))
     return Batch(arrays, {"weight": np.concatenate([trust for _, _, trust in crops])}, [])
 

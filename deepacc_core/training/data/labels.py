@@ -13,6 +13,7 @@ from .prepared import Labelled
 
 COARSEST = 3.3  # Å; past it a structure is less sure, but its well-ordered parts are not wrong
 CHANGED_WEIGHT = 3.0
+DOUBTFUL, ORDERED = (0.55, 0.75), 1.3  # lDDT; B-factor, over the chain's median
 PLDDT_EXCESS = 0.02  # of a predictor's Cα lDDT over the Cβ lDDT
 
 
@@ -24,18 +25,30 @@ def residue_labels(labelled: Labelled, trust: Floats, random: np.random.Generato
     for part in structure.chain_slices:
         flexibility[part] -= np.median(flexibility[part])
     if labelled.resolution is not None and random is not None:
-        truth = _plausible(truth, flexibility, labelled.resolution, random)
+        truth = truth + _coordinate_errors(points, flexibility, labelled.resolution, random)
     known = not np.isnan(truth).all()
     lddt = point_lddt(points, truth) if known else structure.confidence - PLDDT_EXCESS
+    emphasis = np.ones_like(lddt)
+    if labelled.resolution is not None:
+        emphasis = _emphasis(lddt, flexibility)
     return {
         "model_points": points,
         "true_points": truth,
         "lddt": lddt,
-        "weight": trust * np.where(labelled.changed, np.float32(CHANGED_WEIGHT), 1),
+        "weight": trust * np.where(labelled.changed, np.float32(CHANGED_WEIGHT), emphasis),
         "log_b_factor": np.where(labelled.changed, np.nan, flexibility),
         "plddt": structure.confidence,
         "taught": np.full_like(lddt, np.nan) if labelled.taught is None else labelled.taught,
     }
+
+
+def _emphasis(lddt: Floats, flexibility: Floats) -> Floats:
+    """An experimental structure's wrong residues are rare, and are those that a user must hear of.
+
+    A well-ordered residue that lies elsewhere in a replicate is more likely right in both.
+    """
+    weights = np.interp(np.nan_to_num(lddt, nan=1), DOUBTFUL, [CHANGED_WEIGHT, 1])
+    return np.where(flexibility < np.log(ORDERED), 1, weights).astype(np.float32)
 
 
 def atom_labels(xyz: Floats, truth: Floats, sequence: str) -> Arrays:
@@ -48,10 +61,10 @@ def atom_labels(xyz: Floats, truth: Floats, sequence: str) -> Arrays:
     }
 
 
-def _plausible(
+def _coordinate_errors(
     points: Floats, flexibility: Floats, resolution: float, random: np.random.Generator
 ) -> Floats:
-    """Cβ atoms that an experimental structure might be an estimate of.
+    """How far (L, 3) an experimental structure's Cβ atoms might be from their true places.
 
     Trained as exact, crystal structures teach the network only to recognise crystallography.
     The error grows with resolution, and with the B-factor or, failing that, with exposure.
@@ -60,4 +73,4 @@ def _plausible(
         burial = cKDTree(points).query_ball_point(points, 10, return_length=True)
         flexibility = np.where(np.isnan(flexibility), np.log(17 / (burial + 1)), flexibility)
     spread = 0.05 * min(resolution, COARSEST) ** 2 * np.exp(0.9 * flexibility).clip(0.6, 4)
-    return points + (spread[:, None] * random.standard_normal(points.shape)).astype(np.float32)
+    return (spread[:, None] * random.standard_normal(points.shape)).astype(np.float32)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,15 +13,26 @@ from ...errors import DeepaccError
 from .targets import Target
 
 
+class Replicate(NamedTuple):
+    """A `chain` of a target's native that is the same protein as an example's chain `of_chain`."""
+
+    of_chain: int
+    target: Target
+    chain: int
+
+
 class Example(NamedTuple):
     """A model of a target; or, where `model` is its native, the experimental structure itself.
 
-    That may stand as the template of a `homologue`.
+    That may stand as the template of a `homologue`, and be judged by its `replicates`. Unless it is
+    to stay `intact`, it may be given a builder's mistakes.
     """
 
     target: Target
     model: Path
     homologue: Target | None = None
+    replicates: tuple[Replicate, ...] = ()
+    intact: bool = False
 
 
 class ExamplePool:
@@ -49,6 +60,22 @@ class ExamplePool:
     def draw(self, random: np.random.Generator) -> Example:
         index = int(np.searchsorted(self.cumulative, random.random()))
         return self.examples[min(index, len(self) - 1)]
+
+
+class EntryPool(ExamplePool):
+    """Experimental structures, each with the `replicates` that it has."""
+
+    def __init__(
+        self,
+        targets: Sequence[Target],
+        replicates: Mapping[Target, Sequence[Replicate]],
+        intact: bool = False,
+    ) -> None:
+        super().__init__(targets, natives=True)
+        self.examples = [
+            each._replace(replicates=tuple(replicates.get(each.target, ())), intact=intact)
+            for each in self.examples
+        ]
 
 
 class TemplatePool(ExamplePool):

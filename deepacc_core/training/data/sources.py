@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .sampling import ExamplePool, Mixture, TemplatePool
+from .prepared import PreparedData
+from .replicates import find_replicates
+from .sampling import EntryPool, ExamplePool, Mixture, TemplatePool
 from .targets import Target, for_training
 
 
@@ -19,11 +21,17 @@ class TrainingData:
     others: Sequence[tuple[Sequence[Target], float]]
     homologues: Sequence[Target] = ()
     homologue_share: float = 0.0
+    replicated: Sequence[Target] = ()
+    replicate_share: float = 0.0
 
-    def mixture(self) -> Mixture:
-        natives = ExamplePool(for_training(self.natives or self.models), natives=True)
+    def mixture(self, data: PreparedData) -> Mixture:
+        natives, entries = for_training(self.natives or self.models), for_training(self.replicated)
+        searched = [*entries, *natives, *for_training(self.models)] if entries else []
+        replicates = find_replicates(data, searched)
+        repeated = [target for target in entries if target in replicates]
         pools = [
-            (natives, self.native_share),
+            (EntryPool(natives, replicates), self.native_share),
+            (EntryPool(repeated, replicates, intact=True), self.replicate_share),
             (TemplatePool(for_training(self.homologues)), self.homologue_share),
             *((ExamplePool(for_training(targets)), share) for targets, share in self.others),
         ]

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from ...amino_acids import ALPHABET
+from ...amino_acids import ALPHABET, CA, C, O
 from ...features.inputs import (
     OTHER_PROTEIN,
     UNKNOWN_TYPE,
@@ -21,6 +22,7 @@ NO_MATES, NO_LIGANDS, ONE_CHAIN, NO_DISORDER, CLEARED = 0.45, 0.3, 0.15, 0.3, 0.
 BACKBONE, STUBS, NO_SEQUENCE, SOME_STUBS = 0.07, 0.025, 0.015, 0.05
 WITH_CONFIDENCE = 0.45
 DISORDERED = 0.5  # pLDDT
+SHAKES, ATOM_SHAKE = (0.1, 0.5), 0.1  # Å along each axis: of stretches; of single atoms
 
 
 def with_parts_removed(labelled: Labelled, random: np.random.Generator) -> Labelled:
@@ -72,6 +74,20 @@ def as_users_have_it(
         stubs = random.random(len(structure)) < random.uniform(0.05, 0.5) * np.where(long, 1, 0.25)
         return replace(structure, xyz=strip_side_chains(structure.xyz, stubs, keep_cb=True))
     return structure
+
+
+def shaken(structure: NetworkInput, random: np.random.Generator) -> NetworkInput:
+    """The backbone as a poor map gives it.
+
+    An exact one bears the imprint of the sequence that it was refined with, right or wrong.
+    """
+    xyz, size, spread = structure.xyz, len(structure), random.uniform(*SHAKES)
+    wander = gaussian_filter1d(random.normal(0, 2.65 * spread, (3 * size, 3)), 2, 0)
+    wander = wander.reshape(size, 3, 3)  # N, Cα and C, along the chain
+    moves = wander[:, CA, None] + np.zeros_like(xyz)
+    moves[:, :O], moves[:, O] = wander, wander[:, C] + random.normal(0, 0.6 * spread, (size, 3))
+    moves += random.normal(0, ATOM_SHAKE, xyz.shape)
+    return replace(structure, xyz=(xyz + moves).astype(np.float32))
 
 
 def without_confidence(structure: NetworkInput) -> NetworkInput:
