@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folders", nargs="+", type=Path, help="folders of <target>/native.pdb")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the folder to fill")
     parser.add_argument("--each", type=positive_integer, default=3, help="decoys for each cluster")
+    parser.add_argument("--most", type=positive_integer, help="stop at so many decoys in all")
     parser.add_argument("--longest", type=positive_integer, default=220, help="residues at most")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--swings", action="store_true", help="only move parts aside")
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         maker = _maker(args, targets, progress)
         if not (args.relax or args.refine):
             targets = list({target.cluster: target for target in reversed(targets)}.values())
-        count = fill_folder(targets, maker, args.output, args.each, args.seed, progress)
+        count = fill_folder(targets, maker, args.output, args.each, args.most, args.seed, progress)
     if not count:
         raise DeepaccError(f"no target suits this kind of decoy within {args.longest} residues")
     print(f"{count} decoys in {args.output}")

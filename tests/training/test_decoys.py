@@ -105,6 +105,15 @@ def test_the_command_writes_a_training_folder_and_is_seeded(folder, tmp_path, ru
     assert run_cli("evaluate", tmp_path / "first")[0] == 0
 
 
+def test_a_run_stops_at_the_most_decoys_and_a_later_one_adds_to_them(folder, tmp_path, run_cli):
+    made = []
+    for most in (1, 3):
+        assert run_cli("decoys", folder, "-o", tmp_path, "--swings", "--most", most)[0] == 0
+        made.append({path: path.read_bytes() for path in tmp_path.glob("*/models/*")})
+    assert list(map(len, made)) == [1, 3]
+    assert made[0].items() < made[1].items()
+
+
 @pytest.mark.parametrize("kind", ["bound", "turned", "docked"])
 def test_docked_chains_touch_with_few_clashes(example_protein, monkeypatch, kind):
     monkeypatch.setattr("deepacc_core.training.decoys.docked.KINDS", {kind: 1})

@@ -43,9 +43,15 @@ def has_surroundings(native: Protein) -> bool:
 
 
 def fill_folder(
-    targets: Sequence[Target], maker: Maker, output: Path, each: int, seed: int, progress: Progress
+    targets: Sequence[Target],
+    maker: Maker,
+    output: Path,
+    each: int,
+    most: int | None,
+    seed: int,
+    progress: Progress,
 ) -> int:
-    """Try `each` times to make a decoy of each target, and return how many the folder has of them.
+    """Try `each` times to make a decoy of each target, or until there are `most`. Return how many.
 
     Decoys that are already there are kept, so a stopped run can be started again.
     """
@@ -53,7 +59,9 @@ def fill_folder(
     turns = [(number, targets[index]) for number in range(each) for index in order]
     made = 0
     for done, (number, target) in enumerate(turns):
-        progress(done / len(turns), f"decoy {done + 1} of {len(turns)}")
+        if made == most:
+            break
+        progress(max(done / len(turns), made / (most or len(turns))), f"{made} decoys")
         if any((output / target.name / "models").glob(f"{seed}_{number}_*")):
             made += 1
             continue
