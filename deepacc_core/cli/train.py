@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--noise", type=share, default=0.0, help="how much residue features are scaled and shifted")
     add("--caution", type=share_under_1, default=0.0, help="extra cost of scoring too high")
     add("--twins", type=weight, default=0.0, help="weight of the change between two forms")
+    add("--alarms", type=weight, default=0.0, help="weight of doubting well-ordered residues")
     add("--correction", type=weight, default=0.0, help="weight of also learning to move atoms")
     add("--calibrate", action="store_true", help="end by fitting a temperature on held-out models")
     add("--float32", action="store_true", help="no bfloat16, even where the hardware has it")

@@ -16,6 +16,9 @@ from .tensors import Features, along_chain, region_means
 
 BACKBONE_GROUPS = ("distances", "angles", "secondary")
 WIDTH = 96
+STRETCH_GAIN, REGION_GAIN = 2, 4
+# How the last columns of `node_fit` rise when every residue's log odds rise by 1.
+ODDS_GAINS = (1, 0, STRETCH_GAIN, REGION_GAIN, REGION_GAIN)
 
 
 class SequenceFit(nn.Module):
@@ -50,8 +53,8 @@ class SequenceFit(nn.Module):
         actual = nn.functional.pad(odds, (0, 1)).gather(1, features["types"][:, None]).clamp(min=-5)
         expected = (guess.exp() * odds).sum(-1, keepdim=True)
         means = [
-            2 * along_chain(actual, features).mean(1),
-            *(4 * region_means(actual, features, wide) for wide in (False, True)),
+            STRETCH_GAIN * along_chain(actual, features).mean(1),
+            *(REGION_GAIN * region_means(actual, features, wide) for wide in (False, True)),
         ]
         nodes = torch.cat([encoded / 2, actual, expected, *means], -1)
         return {"log_odds": odds, "node_fit": nodes}

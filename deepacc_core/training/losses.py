@@ -21,6 +21,9 @@ from .group_means import GroupMeans
 UNLABELLED = -100
 MAP_WEIGHT, INTERFACE_WEIGHT, B_FACTOR_WEIGHT, PLDDT_WEIGHT = 0.8, 1.5, 0.5, 0.6
 TEACHER_WEIGHT = 1.5
+INTERFACE_CAUTION = 0.2  # real wrong poses look better than made ones
+ALARM, CLEAR_OF_ALARM = 0.7, 0.8  # lDDT
+WELL_ORDERED = 1.5  # B-factor, over the chain's median
 
 
 class LossWeights(NamedTuple):
@@ -29,6 +32,7 @@ class LossWeights(NamedTuple):
     caution: float = 0.0
     twins: float = 0.0
     correction: float = 0.0
+    alarms: float = 0.0
 
 
 def _cross_entropy(predicted: Tensor, true: Tensor) -> Tensor:
@@ -69,6 +73,17 @@ def twin_loss(predicted: Tensor, labels: Features) -> Tensor:
     return (means(miss.abs()) + means(miss).abs()).mean()
 
 
+def alarm_loss(predicted: Tensor, chains: Tensor, labels: Features) -> Tensor:
+    """How near the right, well-ordered residues of experimental structures come to an alarm.
+
+    Each chain counts once, or a bound peptide would count for nothing.
+    """
+    true = labels["lddt"]
+    sound = (labels["log_b_factor"].exp() < WELL_ORDERED) & (true > ALARM)
+    means = GroupMeans(chains, labels["weight"] * sound, true, len(chains))
+    return means((CLEAR_OF_ALARM - predicted).relu()).sum() / len(labels["sizes"])
+
+
 def _trend_loss(predicted: Tensor, means: GroupMeans) -> Tensor:
     error = means(functional.huber_loss(predicted, means.true, reduction="none"))
     return ((error + 1 - means.correlation(predicted, 0.1)) * means.present).mean()
@@ -78,6 +93,7 @@ def interface_loss(read: Features, features: Features, labels: Features, caution
     """Summed over interfaces, each by its weight."""
     interface, true = features["pair_interface"], labels["interface_lddt"]
     pairs = GroupMeans(interface, torch.ones_like(read["credit"]), labels["pair_credit"], len(true))
+    caution += (1 - caution) * INTERFACE_CAUTION
     losses = 2.5 * pairs(_cross_entropy(read["credit"], pairs.true))
     losses = losses + _score_losses(read["kept"] / read["pairs"], true.nan_to_num(), caution)
     return (losses * labels["interface_weight"]).sum()
@@ -141,6 +157,8 @@ def accuracy_loss(
         loss = loss + TEACHER_WEIGHT * disagreement.mean()
         if weights.twins:
             loss = loss + weights.twins * twin_loss(features["lddt"], labels)
+        if weights.alarms:
+            loss = loss + weights.alarms * alarm_loss(features["lddt"], features["chains"], labels)
         if moves is not None:
             loss = loss + weights.correction * correction_loss(moves, labels)
         if interfaces:

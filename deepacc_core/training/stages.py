@@ -20,7 +20,7 @@ from ..network.tensors import Features
 from ..support.progress import Progress
 from .calibration import calibrate
 from .data.batches import Wanted, plain_batch
-from .data.feature_noise import with_feature_noise
+from .data.feature_noise import as_if_unseen, with_feature_noise
 from .data.network_inputs import BatchReader, Tensors, drawn_batch
 from .data.prepared import PreparedData
 from .data.sampling import Example
@@ -67,6 +67,7 @@ class TrainingSettings:
     dilations: Sequence[int] = ()
     skip: int = 0
     refit: bool = False
+    alarms: float = 0.0
 
 
 class Training:
@@ -148,13 +149,13 @@ class Training:
     def train_accuracy(self, progress: Progress, report: Callable[[str], None]) -> None:
         ensemble, settings = self.ensemble, self.settings
         read = BatchReader(self.prepared, ensemble.fit, ensemble.distances, ensemble.device)
-        weights = LossWeights(settings.caution, settings.twins, settings.correction)
+        weights = LossWeights(*(getattr(settings, name) for name in LossWeights._fields))
 
         def losses(ready: tuple[Features, Features], _: np.random.Generator) -> Iterator[Tensor]:
             features, labels = ready
             unmapped = {name: value for name, value in labels.items() if name != "map_rows"}
             for number, member in enumerate(ensemble.members):
-                noisy = with_feature_noise(features, labels, settings.noise)
+                noisy = with_feature_noise(as_if_unseen(features, labels), labels, settings.noise)
                 own = labels if number < ensemble.maps else unmapped
                 yield accuracy_loss(member, noisy, own, weights)
 

@@ -69,6 +69,7 @@ def test_a_loop_that_differs_is_labelled_wrong_and_counts_more(data, entry, exam
     labelled = judged(data, entry("own", first), other)
     labels = residue_labels(labelled, np.ones(99, np.float32), np.random.default_rng(0))
     assert labels["lddt"][LOOP].mean() < 0.6 < 0.9 < np.nanmedian(labels["lddt"])
+    assert labelled.repeated.all()
     assert labels["weight"][LOOP].mean() > 2 * np.median(labels["weight"])
     assert np.isnan(labels["lddt"]).tolist() == [False] * 95 + [True] * 4
     assert np.nanmedian(length(labelled.truth - first.xyz)[:, CA]) < 0.5

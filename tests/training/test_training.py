@@ -131,7 +131,7 @@ def test_workers_and_several_members_train_the_same_weights(folder, tmp_path, ru
     for workers in (0, 1):
         weights = tmp_path / f"{workers}.safetensors"
         options = "--steps", 2, "--fit-steps", 1, "--members", 2, "--maps", 1, "--calibrate"
-        options += "--twins", 1, "--correction", 1, "--reuse", 2
+        options += "--twins", 1, "--correction", 1, "--alarms", 1, "--reuse", 2
         assert run_cli("train", folder, "-o", weights, *SMALL, *options, "-j", workers)[0] == 0
         trained.append(load_ensemble(weights))
     assert (trained[0].size, trained[0].maps) == (2, 1)

@@ -7,9 +7,10 @@ import torch
 from ...amino_acids import ALPHABET
 from ...network import sequence_fit
 from ...network.language.distance_head import SUMMARY_WIDTH
-from ...network.tensors import Features, rows_of
+from ...network.tensors import Features, constant, rows_of
 
 HIDDEN_SHARE = 0.3
+REMEMBERED = 0.15  # log odds by which the sequence fit favours a structure that it learnt from
 # The leading columns that identify a protein best: residue types, and encodings of its places.
 IDENTIFYING_COLUMNS = {
     "node_sequence": len(ALPHABET) + 1,
@@ -18,6 +19,19 @@ IDENTIFYING_COLUMNS = {
 }
 # In these, 0 means that there is nothing, so they are only scaled or left alone.
 _UNSHIFTED, _EXACT = "node_surroundings", "node_confidence"
+
+
+def as_if_unseen(features: Features, labels: Features) -> Features:
+    """Lower the sequence fit of experimental structures to what a new one gets.
+
+    A network would otherwise expect of every sound structure what only remembered ones have.
+    """
+    if (fit := features.get("node_fit")) is None:
+        return features
+    excess = 2 * REMEMBERED * torch.rand(len(labels["sizes"]), 1, device=fit.device)
+    excess = rows_of(excess, labels["example"]) * labels["experimental"][:, None]
+    gains = constant((0,) * sequence_fit.WIDTH + sequence_fit.ODDS_GAINS, fit)
+    return features | {"node_fit": fit - excess * gains}
 
 
 def with_feature_noise(features: Features, labels: Features, noise: float) -> Features:

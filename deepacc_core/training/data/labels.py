@@ -12,6 +12,7 @@ from ...molecule.geometry import Floats
 from .prepared import Labelled
 
 COARSEST = 3.3  # Å; past it a structure is less sure, but its well-ordered parts are not wrong
+SHARED_ERROR = 0.5  # a replicate's difference already holds the rest of a structure's error
 CHANGED_WEIGHT = 3.0
 DOUBTFUL, ORDERED = (0.55, 0.75), 1.3  # lDDT; B-factor, over the chain's median
 PLDDT_EXCESS = 0.02  # of a predictor's Cα lDDT over the Cβ lDDT
@@ -25,7 +26,10 @@ def residue_labels(labelled: Labelled, trust: Floats, random: np.random.Generato
     for part in structure.chain_slices:
         flexibility[part] -= np.median(flexibility[part])
     if labelled.resolution is not None and random is not None:
-        truth = truth + _coordinate_errors(points, flexibility, labelled.resolution, random)
+        errors = _coordinate_errors(points, flexibility, labelled.resolution, random)
+        if labelled.repeated is not None:
+            errors[labelled.repeated] *= SHARED_ERROR
+        truth = truth + errors
     known = not np.isnan(truth).all()
     lddt = point_lddt(points, truth) if known else structure.confidence - PLDDT_EXCESS
     emphasis = np.ones_like(lddt)
@@ -37,6 +41,7 @@ def residue_labels(labelled: Labelled, trust: Floats, random: np.random.Generato
         "lddt": lddt,
         "weight": trust * np.where(labelled.changed, np.float32(CHANGED_WEIGHT), emphasis),
         "log_b_factor": np.where(labelled.changed, np.nan, flexibility),
+        "experimental": np.full(len(lddt), labelled.resolution is not None),
         "plddt": structure.confidence,
         "taught": np.full_like(lddt, np.nan) if labelled.taught is None else labelled.taught,
     }

@@ -32,7 +32,8 @@ class Labelled:
 
     `truth` (L, 14, 3) is NaN where unknown. `changed` marks what was rebuilt of an experimental
     structure, whose `b_factors` and `resolution` are then given. `taught` is a teacher's score.
-    `parent` is the coordinates of the model that a decoy was made from.
+    `parent` is the coordinates of the model that a decoy was made from. Where a residue is
+    `repeated`, its truth is another determination of it.
     """
 
     structure: NetworkInput
@@ -42,12 +43,14 @@ class Labelled:
     resolution: float | None = None
     taught: NDArray[np.float32] | None = None
     parent: NDArray[np.float32] | None = None
+    repeated: NDArray[np.bool_] | None = None
 
     def take(self, rows: NDArray[np.bool_], as_surroundings: bool = False) -> Labelled:
         structure = self.structure.cut_out(rows) if as_surroundings else self.structure.take(rows)
         columns = self.truth[rows], self.changed[rows], self.b_factors[rows]
-        optional = (None if each is None else each[rows] for each in (self.taught, self.parent))
-        return Labelled(structure, *columns, self.resolution, *optional)
+        taught, parent = (None if a is None else a[rows] for a in (self.taught, self.parent))
+        repeated = None if self.repeated is None else self.repeated[rows]
+        return Labelled(structure, *columns, self.resolution, taught, parent, repeated)
 
 
 class PreparedData:

@@ -73,7 +73,7 @@ def with_replicates_as_truth(
 ) -> Labelled:
     """Each chain's truth becomes one of its replicates, laid on it, if one is fit for that."""
     structure, truth = labelled.structure, labelled.truth.copy()
-    read = {example.target: structure}
+    read, repeated = {example.target: structure}, np.zeros(len(structure), bool)
     for number, part in enumerate(structure.chain_slices):
         own = [each for each in example.replicates if each.of_chain == number]
         for index in random.permutation(len(own))[:TRIES]:
@@ -81,9 +81,9 @@ def with_replicates_as_truth(
             other = read[target] = read.get(target) or _native(data, target)
             laid = _laid_on(structure.take(part), other.take(other.chain_slices[chain]))
             if laid is not None:
-                truth[part] = laid
+                truth[part], repeated[part] = laid, True
                 break
-    return replace(labelled, truth=truth)
+    return replace(labelled, truth=truth, repeated=repeated)
 
 
 def _laid_on(chain: NetworkInput, replicate: NetworkInput) -> Floats | None:
