@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--start", nargs="+", type=Path, default=[], help="go on from the mean of these weights")
     add("--skip", type=count, default=0, help="leave out the first so many networks of --start")
-    add("--refit", action="store_true", help="train the sequence fit further, whatever its source")
+    add("--refit", nargs="+", choices=("fit", "distances"), default=[], help="train these further")
     add("--pretrained", type=Path, help="take only the sequence fit and distance head from these")
     add("--teacher", type=Path, help="single-chain weights whose profiles are also learnt")
     add("--language", action="store_true", help="add the language model's features")

@@ -66,7 +66,7 @@ class TrainingSettings:
     teacher: Path | None
     dilations: Sequence[int] = ()
     skip: int = 0
-    refit: bool = False
+    refit: Sequence[str] = ()
     alarms: float = 0.0
 
 
@@ -112,12 +112,12 @@ class Training:
 
     def pretrain(self, progress: Progress) -> None:
         fit, head, settings = self.ensemble.fit, self.ensemble.distances, self.settings
-        natives = self.data.unmodelled()
-        if fit is not None and (settings.refit or "fit" not in self.finished):
+        natives, finished = self.data.unmodelled(), self.finished.difference(settings.refit)
+        if fit is not None and "fit" not in finished:
             schedule = TrainingSchedule("fit", settings.fit_steps, PRETRAINING_RATE, settings.seed)
             lesson = fit_lesson(fit, self.prepared, natives, settings.batch)
             self._optimise([fit], lesson, schedule, progress)
-        if head is not None and "distances" not in self.finished:
+        if head is not None and "distances" not in finished:
             steps, side = settings.distance_steps, settings.distance_side
             schedule = TrainingSchedule("distances", steps, PRETRAINING_RATE, settings.seed)
             chains = distance_lesson(head, self.prepared, natives, settings.batch, side)

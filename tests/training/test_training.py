@@ -77,7 +77,7 @@ def test_the_later_networks_can_go_on_alone_with_their_fit_trained_again(folder,
     both, later = tmp_path / "both.safetensors", tmp_path / "later.safetensors"
     train = "train", folder, *SMALL, "--steps", 0, "--fit-steps", 2, "--work", tmp_path / "work"
     run_cli(*train, "-o", both, "--members", 2)
-    assert run_cli(*train, "-o", later, "--start", both, "--skip", 1, "--refit")[0] == 0
+    assert run_cli(*train, "-o", later, "--start", both, "--skip", 1, "--refit", "fit")[0] == 0
     (network,), second = load_ensemble(later).members, load_ensemble(both).members[1]
     assert torch.equal(network.residue_head.weight, second.residue_head.weight)
     assert not torch.equal(network.fit.head.weight, second.fit.head.weight)
