@@ -14,13 +14,14 @@ README = ROOT / "README.md"
 
 # Where wheels exist. The PyMOL wheel's other builds lack libraries that they link to.
 PYMOL_LOADS = 'sys_platform == "linux" and platform_machine == "x86_64"'
+HAS_PYMOL = f'{PYMOL_LOADS} and python_version < "3.14"'
 HAS_TMOL = f'({PYMOL_LOADS}) or (sys_platform == "darwin" and platform_machine == "arm64")'
 HAS_BIOTITE = 'platform_machine != "aarch64"'
 HAS_TORCH = 'sys_platform != "darwin" or platform_machine != "x86_64"'
 
 EXTRAS = {
     # Later PyQt5 releases crash on PyMOL's first window.
-    "pymol": [f"pymol-open-source==3.2.0a0; {PYMOL_LOADS}", f"PyQt5==5.15.11; {PYMOL_LOADS}"],
+    "pymol": [f"pymol-open-source==3.2.0a0; {HAS_PYMOL}", f"PyQt5==5.15.11; {HAS_PYMOL}"],
     "refine": [f"tmol>=0.2,<0.3; {HAS_TMOL}"],
     "language": [f"transformers>=4.45; {HAS_TORCH}"],
     "dask": ["distributed>=2024.8"],
@@ -53,7 +54,7 @@ setup(
     long_description=README.read_text("utf-8") if README.exists() else "",
     long_description_content_type="text/markdown",
     license="MIT",
-    python_requires=">=3.11",
+    python_requires=">=3.11",  # ChimeraX has 3.11, and pip's PyMOL 3.13 at most
     packages=[
         *find_packages(ROOT, include=["deepacc_core*"]),
         "deepacc_plugin",
@@ -82,7 +83,7 @@ setup(
         "numpy>=1.24",
         "scipy>=1.11",
         "gemmi>=0.7.5",
-        f"biotite>=1.2,<2; {HAS_BIOTITE}",
+        f"biotite>=1.2; {HAS_BIOTITE}",
         f"torch>=2.6; {HAS_TORCH}",
         "onnxruntime>=1.20",
         "safetensors>=0.4",

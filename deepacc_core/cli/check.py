@@ -24,7 +24,7 @@ def _extra(name: str, systems: str = "") -> str:
     return f"install deepacc's '{name}' extra" + (f", which needs {systems}" if systems else "")
 
 
-_VIEWER = f"{_extra('pymol', 'Linux on x86-64')}; or use your own with `deepacc install`"
+_VIEWER = "a PyMOL on the PATH, or one after `deepacc install pymol`, does as well"
 OPTIONAL_PARTS = (
     Part("training, a GPU", "torch", "import torch", "conda-forge has it for Intel Macs"),
     Part("deepacc view", "pymol", "import pymol", _VIEWER),

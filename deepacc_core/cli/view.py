@@ -7,9 +7,7 @@ from __future__ import annotations
 
 import argparse
 import os
-import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 from .. import EXAMPLE
@@ -28,21 +26,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from deepacc_plugin.pymol.launch import launch, pymol_command
+
     from ..structure import read_protein
 
     read_protein(args.file)  # refuse a bad file here, before a window opens
-    if not find_spec("pymol"):
+    if not (command := pymol_command()):
         raise DeepaccError(
-            "PyMOL is not installed in this environment. Install deepacc's `pymol` extra, or run "
-            "`deepacc install pymol` to use a PyMOL that you already have."
+            "no PyMOL is in this environment or on the PATH. Install one, or run "
+            "`deepacc install pymol` to add the plugin to a PyMOL that is elsewhere."
         )
     folder = args.output
     if folder is None and not _has_display():
         print("There is no display, so the views are written as images.", flush=True)
         folder = Path.cwd()
-    command = [sys.executable, "-P", "-m", "deepacc_plugin.pymol.view", str(args.file.resolve())]
-    command += [str(folder.resolve())] if folder else []
-    if status := subprocess.run(command).returncode:
+    if status := launch(command, args.file.resolve(), folder and folder.resolve()):
         if status < 0:
             raise DeepaccError("PyMOL could not run here; `deepacc view -o DIR` needs no window")
         return status

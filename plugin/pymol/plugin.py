@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any
 
@@ -29,9 +30,9 @@ _active: PymolPlugin | None = None
 
 
 def activate(python: str = sys.executable) -> PymolPlugin:
-    """Add the plugin to PyMOL, once. `python` is the interpreter that has torch."""
+    """Add the plugin to PyMOL, once. The worker runs in DEEPACC_PYTHON, or else in `python`."""
     global _active
-    _active = _active or PymolPlugin(python)
+    _active = _active or PymolPlugin(os.environ.get("DEEPACC_PYTHON") or python)
     return _active
 
 

@@ -1,6 +1,6 @@
 """Make an environment with the ChimeraX library and PyQt6, for the tests of the bundle.
 
-    python tests/viewer/make_chimerax_env.py .venv-chimerax
+    python3.11 tests/viewer/make_chimerax_env.py .venv-chimerax
 
 The library wheel is ChimeraX 1.7.1 without its window. Its makers have yanked it, and its own list
 of requirements is far longer than the tests need, so both are pinned here.

@@ -15,6 +15,7 @@ from matplotlib.image import imread
 from virtual_screen import MISSING, virtual_screen
 
 import deepacc_core
+from deepacc_plugin.pymol import launch
 
 needs_pymol = pytest.mark.skipif(not find_spec("pymol"), reason="PyMOL is not installed")
 needs_screen = pytest.mark.skipif(bool(MISSING), reason=f"needs {', '.join(MISSING)}")
@@ -22,6 +23,7 @@ needs_debian = pytest.mark.skipif(
     not Path("/usr/lib/python3/dist-packages/pymol").exists(),
     reason="needs Debian's pymol and python3-matplotlib",
 )
+WORKER_APART = "DEEPACC_PYTHON" in os.environ
 IN_DEBIANS_WINDOW = """
 import importlib.util, os, sys, traceback
 try:
@@ -76,20 +78,32 @@ def run_script(home, text):
 @needs_pymol
 @needs_screen
 @pytest.mark.shipped_weights
-@pytest.mark.skipif(not find_spec("tmol"), reason="refinement needs tmol")
+@pytest.mark.skipif(not (find_spec("tmol") or WORKER_APART), reason="refinement needs tmol")
 def test_a_walk_through_the_real_window(tmp_path):
     """Right-click to colour, edit, drag on the map, refine, save and reopen."""
     finished = walkthrough.run(tmp_path)
     assert finished.returncode == 0, finished.stderr
 
 
-@needs_pymol
-def test_view_writes_images_where_there_is_no_display(run_cli, home):
+@pytest.mark.parametrize(
+    "program", [pytest.param(None, marks=needs_pymol), pytest.param("/usr/bin", marks=needs_debian)]
+)
+def test_view_writes_images_where_there_is_no_display(run_cli, home, monkeypatch, program):
+    if program:
+        monkeypatch.setattr(launch, "find_spec", lambda name: None)
+        monkeypatch.setattr(launch.sysconfig, "get_path", lambda name: program)
     shutil.copy(deepacc_core.EXAMPLE, odd := home / "it's a, b;c")
     assert run_cli("view", odd)[0] == 0
     for kind in ("structure", "map"):
         red, _, blue = np.moveaxis(imread(home / f"{odd.name}_{kind}.png")[..., :3], 2, 0)
         assert (blue > red + 0.2).mean() > 0.003
+
+
+def test_view_says_so_if_there_is_no_pymol(run_cli, home, monkeypatch):
+    monkeypatch.setattr(launch, "find_spec", lambda name: None)
+    monkeypatch.setattr(launch.shutil, "which", lambda *_, **__: None)
+    status, _, error = run_cli("view")
+    assert status == 1 and "no PyMOL is in this environment or on the PATH" in error
 
 
 def test_view_refuses_a_bad_file_in_one_line(run_cli, home):

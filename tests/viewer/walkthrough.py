@@ -261,10 +261,10 @@ def walk(user):
 def inside(folder):
     import pymol
 
-    from deepacc_plugin.pymol import view
+    from deepacc_plugin.pymol import launch, view
 
     def start():
-        view.open_in_window(str(EXAMPLE))
+        view.open_in_window(launch.opening_of(EXAMPLE))
         pymol.cmd.turn("x", 180)
         threading.Thread(target=walk, args=[User(folder)], daemon=True).start()
 
