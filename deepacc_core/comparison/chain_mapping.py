@@ -54,7 +54,7 @@ def best_mapping(placements: Sequence[Placement], model: Floats, reference: Floa
         # lDDT cannot tell apart arrangements of copies that do not touch; the landmarks can.
         kept = pair_credit(laid, reference, pairs) @ weight[pairs].prod(0) + agreement / 10
         if kept > most + 1e-3:
-            best, most = partners, kept
+            best, most = partners, float(kept)
     return best
 
 

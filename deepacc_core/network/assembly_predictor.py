@@ -118,7 +118,7 @@ class AssemblyPredictor(Predictor):
         for member in range(runtime.size):
             progress(0.4 + 0.6 * member / runtime.size, "Scoring the residues")
             read.append(runtime.run("residues", member, opinions[member % 2]))
-        lddt = self.checked(np.mean([each["lddt"] for each in read], 0))
+        lddt = self.checked(np.mean([each["lddt"] for each in read], 0, np.float32))
         lddt = lddt + MAKER_SHARE * np.nan_to_num(structure.confidence - lddt).clip(max=MAKER_LIFT)
         nodes = np.stack([each["nodes"] for each in read])
         kept = {name: arrays[name] for name in FOR_MAPS}

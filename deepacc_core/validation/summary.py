@@ -34,7 +34,7 @@ def summarise(
         "Minor findings": str(len(findings) - serious),
         "Predicted lDDT": f"{prediction.global_lddt:.2f}",
         "Possible register shifts": str(kinds["register"]),
-        "Ramachandran favoured": _share((percentiles >= FAVOURED).sum(), judged),
+        "Ramachandran favoured": _share(int((percentiles >= FAVOURED).sum()), judged),
         "Ramachandran outliers": _share(kinds["ramachandran"], judged),
         "Rotamer outliers": _share(kinds["rotamer"], with_chi),
         "Clashing pairs of heavy atoms": str(len(blamed_overlaps(subject).first)),

@@ -262,7 +262,7 @@ class PymolStructure(Structure):
         found: list[Any] = []  # flat, as many small tuples keep the garbage collector busy
         cmd.iterate(self.everything, "add((index, ID, name, color))", space={"add": found.extend})
         indices, serials, names, codes = (found[field::4] for field in range(4))
-        serial_of = np.full(max(len(indices), self._indices.max(initial=0)) + 1, -1)
+        serial_of = np.full(self._indices.max(initial=len(indices)) + 1, -1)
         serial_of[indices] = serials
         if not np.array_equal(serial_of[self._indices], self._serials):
             self.atoms()  # PyMOL has sorted its atoms since they were read
@@ -371,6 +371,6 @@ def _file_order(
         ]
         last = next((rank[rows].min() - 0.75 for rows in trusted if rows), np.inf)
         for rows, known in zip(groups, trusted, strict=True):
-            last = rank[known].max() if known else last
+            last = float(rank[known].max()) if known else last
             place[[row for row in rows if row not in known]] = last + 0.5
     return np.argsort(place, kind="stable")

@@ -71,20 +71,23 @@ def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("system", "machine", "expected"),
+    ("system", "machine", "python", "expected"),
     [
-        ("linux", "x86_64", {"torch", "tmol", "pymol-open-source"}),
-        ("linux", "aarch64", {"torch"}),
-        ("darwin", "arm64", {"torch", "tmol"}),
-        ("darwin", "x86_64", set()),
-        ("win32", "AMD64", {"torch"}),
+        ("linux", "x86_64", "3.13", {"torch", "tmol", "pymol-open-source"}),
+        ("linux", "x86_64", "3.14", {"torch", "tmol"}),
+        ("linux", "aarch64", "3.13", {"torch"}),
+        ("darwin", "arm64", "3.13", {"torch", "tmol"}),
+        ("darwin", "x86_64", "3.13", set()),
+        ("win32", "AMD64", "3.13", {"torch"}),
     ],
 )
-def test_each_system_is_asked_only_for_wheels_that_it_has(system, machine, expected, monkeypatch):
+def test_each_system_is_asked_only_for_wheels_that_it_has(
+    system, machine, python, expected, monkeypatch
+):
     given = {}
     monkeypatch.setattr("setuptools.setup", lambda **arguments: given.update(arguments))
     runpy.run_path(str(ROOT / "setup.py"))
-    platform = {"sys_platform": system, "platform_machine": machine}
+    platform = {"sys_platform": system, "platform_machine": machine, "python_version": python}
     wanted = {
         each.name
         for each in map(Requirement, given["install_requires"] + given["extras_require"]["all"])

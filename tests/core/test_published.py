@@ -15,6 +15,7 @@ from deepacc_core.amino_acids import CB
 from deepacc_core.network.published import checkpoints, load_published
 from deepacc_core.network.published.inputs import voxels
 from deepacc_core.network.published.predictor import random_weights
+from deepacc_core.network.published.torch_files import read_tensors
 
 
 def save_checkpoint(path, weights, **more):
@@ -95,6 +96,18 @@ def test_backbone_only_and_single_residues_get_scores(folder, peptide):
     assert np.isfinite(
         predict(replace(peptide, chains=(chain, single)), folder / "best.pkl").lddt
     ).all()
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_either_of_torchs_containers_is_read_exactly(tmp_path, zipped):
+    grid = torch.arange(24.0).view(4, 6)
+    saved = {"grid": grid, "view": grid[1:, ::2].T, "half": grid.half(), "count": torch.tensor(7)}
+    path = tmp_path / "saved.pkl"
+    torch.save({"a": saved, "b": np.ones(2)}, path, _use_new_zipfile_serialization=zipped)
+    torch.testing.assert_close(read_tensors(path, "a"), saved, atol=0, rtol=0)
+    path.write_bytes(path.read_bytes()[:-500])
+    with pytest.raises(DeepaccError, match="not a DeepAccNet checkpoint"):
+        checkpoints.read_checkpoint(path)
 
 
 def test_a_checkpoint_cannot_run_code(tmp_path):

@@ -17,6 +17,7 @@ from ...errors import DeepaccError
 from ..device import best_device
 
 WINDOW = 768  # residues read at once
+LONGEST_WAIT = 86_400  # seconds
 Pair = tuple[Tensor, Tensor]
 
 
@@ -51,8 +52,10 @@ class SequenceEmbedding(NamedTuple):
 
 def _download(repository: str) -> str:
     """The folder with the pinned files. Only those that the cache lacks contact the hub."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    # Years, set to mean no limit, overflow the HTTP client's wait for a connection.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     try:
         paths = [
             hf_hub_download(repository, name, revision=REVISIONS[repository]) for name in _FILES

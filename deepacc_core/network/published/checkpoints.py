@@ -6,18 +6,15 @@ import hashlib
 import http.client
 import os
 import urllib.request
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import torch
 from tqdm import tqdm
 
 from ...errors import DeepaccError, describe_error
 from ...support.files import atomic_path
 from .layers import Weights, parameter_shapes
+from .torch_files import read_tensors
 
 COMMIT = "cc3c191d03b35352f6b49bf6162b275f815c8244"
 ADDRESS = (
@@ -81,39 +78,20 @@ def _download(url: str, destination: Path) -> bytes:
     return bytes(data)
 
 
-def _numpy_types() -> list[Any]:
-    """What the loss histories in a checkpoint are made of, under numpy 1's names and numpy 2's."""
-    makers: dict[str, Any] = {
-        "_reconstruct": np.zeros(0).__reduce__()[0],
-        "scalar": np.float64(0).__reduce__()[0],
-    }
-    return [
-        np.ndarray,
-        np.dtype,
-        *(type(np.dtype(name)) for name in ("float16", "float32", "float64", "int32", "int64")),
-        *(
-            (maker, f"numpy.{core}.multiarray.{name}")
-            for name, maker in makers.items()
-            for core in ("core", "_core")
-        ),
-    ]
-
-
 def read_checkpoint(path: Path) -> Weights:
     """The network's parameters from one of the authors' `.pkl` files."""
-    with path.open("rb") as file, torch.serialization.safe_globals(_numpy_types()):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                state = torch.load(file, "cpu", weights_only=True)["model_state_dict"]
-            weights = {name: tensor.float() for name, tensor in state.items()}
-        except Exception as error:  # unpickling a damaged file can raise nearly anything
-            raise DeepaccError(
-                f"{path}: not a DeepAccNet checkpoint, or one that holds more than plain data"
-            ) from error
-    shapes, expected = {name: tensor.shape for name, tensor in weights.items()}, parameter_shapes()
+    try:
+        state = read_tensors(path, "model_state_dict")
+    except OSError:
+        raise
+    except Exception as error:  # unpickling a damaged file can raise nearly anything
+        raise DeepaccError(
+            f"{path}: not a DeepAccNet checkpoint, or one that holds more than plain data"
+        ) from error
+    shapes, expected = {name: tensor.shape for name, tensor in state.items()}, parameter_shapes()
     if misfits := [name for name in expected | shapes if shapes.get(name) != expected.get(name)]:
         raise DeepaccError(
             f"{path}: {misfits[0]} does not fit the network without Rosetta features; "
             "only the NatComm_FA_distance3D checkpoints do"
         )
-    return weights
+    return {name: tensor.float() for name, tensor in state.items()}

@@ -85,7 +85,7 @@ def features(
         np.nan_to_num(plain[chosen]).mean(),
         np.log(min(len(chosen), 30)),
     ]
-    values = np.column_stack(np.broadcast_arrays(*columns)).astype(np.float32)
+    values = np.column_stack(np.broadcast_arrays(*map(np.asarray, columns))).astype(np.float32)
     values[np.isnan(plain)] = np.nan
     return PoolFeatures(values, consensus)
 

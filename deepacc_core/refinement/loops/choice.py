@@ -120,7 +120,7 @@ def decide(site: Site, window: range, ensemble: LoopEnsemble) -> Decision:
         verdict = Verdict.BETTER if trusted else Verdict.UNCERTAIN
     else:
         best = _repair(site, ensemble, movements)
-        is_new = length(backbones[best] - backbones[0]).max() > OTHER_ANSWER
+        is_new = bool(length(backbones[best] - backbones[0]).max() > OTHER_ANSWER)
         if is_new:  # a peptide has flipped
             verdict = Verdict.BETTER if _is_trusted(ensemble, best) else Verdict.UNCERTAIN
 

@@ -37,7 +37,7 @@ def rectangle_labels(
             partners &= distances(points[row, None], points)[0] < LDDT_RADIUS
         centres = row, random.choice(np.flatnonzero(partners))
         rows, columns = (
-            _window(centre, width, parts[chain[centre]], random)
+            _window(int(centre), width, parts[chain[centre]], random)
             for centre, width in zip(centres, RECTANGLE, strict=True)
         )
         first, second = chain[list(centres)].tolist()

@@ -65,7 +65,7 @@ def docked(
     firm = slice(CB + 3 if repacked else None)
     xyz = smaller.xyz.astype(float)
     if kind != "bound":
-        turn, shift = _pose(kind, Body.of(larger, firm), Body.of(smaller, firm), random)
+        turn, shift = _pose(str(kind), Body.of(larger, firm), Body.of(smaller, firm), random)
         xyz = xyz @ turn.as_matrix().T + shift
     both = np.concatenate([larger.xyz, xyz])
     if repacked and (faces := _faces(larger.xyz, xyz)).any():

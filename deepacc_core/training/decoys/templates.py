@@ -73,7 +73,7 @@ def _align(scores: Array, states: Array, moves: Array) -> tuple[float, int]:
                 moves[i, j, 1] = skip > above - GAP_OPENING
                 moves[i, j, 2] = passing > best[j - 1] - GAP_OPENING + 1e-4
             skipping[j], best[j], diagonal = skip, left, above
-    return best.max(), int(best.argmax())
+    return float(best.max()), int(best.argmax())
 
 
 def _matches(scores: Array, states: Array) -> Array:

@@ -32,7 +32,7 @@ Examples = Iterator[tuple[Floats, int]]
 
 
 def _random_tidying(random: np.random.Generator) -> Tidying:
-    return Tidying(np.exp(random.uniform(-2.3, 0.2)), random.choice([0, 0, 1, 2, 5]))
+    return Tidying(np.exp(random.uniform(-2.3, 0.2)), int(random.choice([0, 0, 1, 2, 5])))
 
 
 def flip_examples(sound: Subject, random: np.random.Generator) -> Examples:

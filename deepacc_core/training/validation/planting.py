@@ -66,7 +66,7 @@ def plant_clashes(
         gaps = length(rotamers[:, CB + 1 :, None] - atoms.xyz[others])
         clashing = np.flatnonzero((gaps < CLASH).any((1, 2)))
         if len(clashing):
-            xyz[index, CB + 1 :] = random.choice(rotamers[clashing])[CB + 1 :]
+            xyz[index, CB + 1 :] = rotamers[random.choice(clashing), CB + 1 :]
             places.append(range(index, index + 1))
     protein = _tidied(subject, xyz, places, tidying, neighbours=True)
     # To the nearest atom of the true side chain, so that swapped names are no error.
