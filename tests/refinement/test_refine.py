@@ -55,11 +55,12 @@ def map_of(atoms):
 
 class Recording(InProcess):
     def __init__(self):
-        self.moves = []
+        self.moves, self.futures = [], []
 
     def _submit(self, function, item):
         self.moves.append(type(item[0]).__name__)
-        return super()._submit(function, item)
+        self.futures.append(super()._submit(function, item))
+        return self.futures[-1]
 
 
 class Cancelled(Exception):
@@ -194,7 +195,10 @@ def test_an_experimental_structure_is_not_moved_unasked(example_path, fake_predi
 
 
 def test_a_search_diversifies_recombines_in_the_fifth_round_and_averages(search):
-    assert search[1].moves == ["Rebuild"] * 6 + ["Recombine", "Consensus"]
+    result, executor, _ = search
+    first_consensus = executor.futures[7].result()
+    again = first_consensus.lddt.mean() < result.before.lddt.mean()  # as the shipped network says
+    assert executor.moves == ["Rebuild"] * 6 + ["Recombine"] + ["Consensus"] * (1 + int(again))
 
 
 def test_a_second_consensus_is_made_only_if_the_first_scores_below_the_start(fake_predictor):
@@ -248,7 +252,7 @@ def test_a_cancelled_run_resumes_to_the_same_result(search, tmp_path):
     with pytest.raises(Cancelled):
         refine(small_start(), progress=cancel_at("round 3"), **options)
     resumed = refine(small_start(), executor=executor, **options)
-    assert len(executor.moves) == 4
+    assert executor.moves == search[1].moves[4:]
     assert answer(resumed) == pytest.approx(answer(search[0]), abs=1e-3)
     assert not (tmp_path / "kept").exists()
 
